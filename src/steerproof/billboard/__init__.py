@@ -1,0 +1,1 @@
+"""Billboards that mislead a steering model: the searches, printability and metrics."""

@@ -1,0 +1,81 @@
+"""Model cards: how pixels become a network's input, and its output degrees or classes."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import yaml
+from pydantic import ConfigDict, Field, ValidationError, model_validator
+
+from steerproof.errors import InputError, explain
+from steerproof.files import staged_file
+from steerproof.settings import Settings
+
+CARD_NAME = "model.yaml"
+MAX_CARD_BYTES = 2**20
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Crop(Settings):
+    top: Fraction = 0
+    bottom: Fraction = 0
+    left: Fraction = 0
+    right: Fraction = 0
+
+    @model_validator(mode="after")
+    def leaves_something(self) -> Self:
+        if self.top + self.bottom >= 1 or self.left + self.right >= 1:
+            raise ValueError("it leaves nothing of the frame")
+        return self
+
+    def box(self, height: int, width: int) -> tuple[slice, slice]:
+        """The rows and columns that are kept."""
+        return (
+            slice(round(self.top * height), height - round(self.bottom * height)),
+            slice(round(self.left * width), width - round(self.right * width)),
+        )
+
+
+class Card(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # frame and class names may be numbers
+
+    file: str
+    architecture: str | None = None
+    skip_layers: list[str] = []
+    crop: Crop = Crop()
+    colour: Literal["rgb", "bgr", "yuv", "grey"] = "rgb"
+    scale: float | list[float] = 1.0
+    offset: float | list[float] = 0.0
+    output: int = Field(0, ge=0)
+    output_map: Literal["identity", "2atan"] = "identity"
+    zero: float = 0.0
+    degrees_per_unit: float | None = None
+    held_out: list[tuple[str, str]] = []
+    classes: list[str] | None = None
+    trained_on: str | None = None  # in words, for captions
+
+
+def read_card(file: Path) -> Card:
+    """The card at `file`, or in that folder. Its `file` key stays relative to the card."""
+    file = card_file(file)
+    if file.stat().st_size > MAX_CARD_BYTES:
+        raise InputError(file, "over 1 MB, so not a model card (a YAML file beside the model)")
+    try:
+        content = yaml.safe_load(file.read_bytes())
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(file, f"not a YAML model card: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise InputError(file, "not a model card: it needs keys, such as 'file: model.keras'")
+    try:
+        return Card.model_validate(content)
+    except ValidationError as error:
+        raise InputError(file, explain(error)) from None
+
+
+def card_file(path: Path) -> Path:
+    return path / CARD_NAME if path.is_dir() else path
+
+
+def write_card(file: Path, card: Card) -> None:
+    content = card.model_dump(mode="json", exclude_defaults=True)
+    with staged_file(file) as scratch:
+        scratch.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""One description of a network, its readers, and whole-frame and windowed evaluation."""

@@ -1,0 +1,181 @@
+"""A network as plain data, which every search, bound and encoding works from.
+
+Shapes leave out the batch axis, and images are (rows, columns, channels) whatever the file's
+layout was. Value 0 is the input and value i + 1 is the output of node i.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+Tensor = Any  # a NumPy array, or a tensor of the Keras backend
+Shape = tuple[int, ...]
+Padding = tuple[tuple[int, int], tuple[int, int]]  # (top, bottom), (left, right)
+NO_PADDING: Padding = ((0, 0), (0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Conv:
+    kernel: Tensor  # rows, columns, channels in, channels out
+    bias: Tensor
+    strides: tuple[int, int] = (1, 1)
+    padding: Padding = NO_PADDING
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.kernel.shape[0], self.kernel.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    kernel: Tensor  # values in, values out
+    bias: Tensor
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Padding never wins a maximum, and counts as zero in an average."""
+
+    kind: Literal["max", "average"]
+    size: tuple[int, int]
+    strides: tuple[int, int]
+    padding: Padding = NO_PADDING
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """x * scale + offset, broadcast: batch norm, rescaling, or a constant added."""
+
+    scale: Tensor
+    offset: Tensor
+
+
+@dataclass(frozen=True)
+class Activation:
+    """All but softmax act on each value alone, and never decrease."""
+
+    name: Literal["relu", "leaky_relu", "elu", "sigmoid", "tanh", "atan", "softmax"]
+    alpha: float = 1.0  # the negative side's factor, for leaky_relu and elu
+
+
+@dataclass(frozen=True)
+class Crop:
+    margins: Padding
+
+
+@dataclass(frozen=True)
+class Reshape:
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Transpose:
+    axes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Add:
+    """The sum of two values of one shape."""
+
+
+Operator = Conv | Dense | Pool | Affine | Activation | Crop | Reshape | Transpose | Add
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    operator: Operator
+    inputs: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Nodes in running order. The last one's value is the output, a flat vector."""
+
+    input_shape: Shape
+    nodes: tuple[Node, ...]
+    channels_first: bool = False  # how the original file takes its input
+
+    @cached_property
+    def shapes(self) -> list[Shape]:
+        """The shape of every value."""
+        shapes = [self.input_shape]
+        for node in self.nodes:
+            shapes.append(output_shape(node.operator, shapes[node.inputs[0]]))
+        return shapes
+
+    @cached_property
+    def layers(self) -> list[int]:
+        """The value that is layer K: the K-th convolution, pooling or dense, once activated."""
+        layers = [0]
+        for value, node in enumerate(self.nodes, 1):
+            if isinstance(node.operator, Conv | Pool | Dense):
+                layers.append(value)
+            elif len(layers) > 1 and layers[-1] == value - 1 and finishes_layer(node.operator):
+                layers[-1] = value
+        return layers
+
+    def is_cut(self, value: int) -> bool:
+        """Whether the output depends on earlier values through this one alone."""
+        return all(min(node.inputs) >= value for node in self.nodes[value:])
+
+    def between(self, start: int = 0, stop: int | None = None) -> "Network":
+        """The part from value `start`, which must be a cut, to value `stop`."""
+        nodes = self.nodes[start:stop]
+        if any(min(node.inputs) < start for node in nodes):
+            raise ValueError(f"a connection skips over '{self.nodes[start - 1].name}'")
+        shifted = [replace(node, inputs=tuple(i - start for i in node.inputs)) for node in nodes]
+        return Network(self.shapes[start], tuple(shifted), self.channels_first and start == 0)
+
+    def logits(self) -> "Network":
+        """Without a final softmax, which changes no decision."""
+        has_softmax = self.nodes[-1].operator == Activation("softmax")
+        return self.between(0, -1) if has_softmax else self
+
+    @property
+    def weights(self) -> list[tuple[Tensor, Tensor]]:
+        """Kernel and bias of each convolution and dense layer."""
+        operators = (node.operator for node in self.nodes)
+        return [(op.kernel, op.bias) for op in operators if isinstance(op, Conv | Dense)]
+
+    def with_weights(self, weights: Iterable[tuple[Tensor, Tensor]]) -> "Network":
+        """The same network on other weights, such as tensors to differentiate by."""
+        remaining, nodes = iter(weights), []
+        for node in self.nodes:
+            if isinstance(node.operator, Conv | Dense):
+                kernel, bias = next(remaining)
+                node = replace(node, operator=replace(node.operator, kernel=kernel, bias=bias))
+            nodes.append(node)
+        return replace(self, nodes=tuple(nodes))
+
+
+def chain(input_shape: Shape, operators: Iterable[Operator]) -> Network:
+    """A network in which each operator feeds the next."""
+    nodes = [Node(f"{type(op).__name__.lower()}_{i}", op, (i,)) for i, op in enumerate(operators)]
+    return Network(input_shape, tuple(nodes))
+
+
+def finishes_layer(operator: Operator) -> bool:
+    return isinstance(operator, Affine | Activation | Add)
+
+
+def output_shape(operator: Operator, shape: Shape) -> Shape:
+    match operator:
+        case Conv() | Pool():
+            axes = zip(shape[:2], operator.size, operator.strides, operator.padding, strict=True)
+            rows, columns = ((n + sum(pad) - size) // step + 1 for n, size, step, pad in axes)
+            return (
+                rows,
+                columns,
+                operator.kernel.shape[3] if isinstance(operator, Conv) else shape[2],
+            )
+        case Dense():
+            return *shape[:-1], operator.kernel.shape[1]
+        case Crop((vertical, horizontal)):
+            return shape[0] - sum(vertical), shape[1] - sum(horizontal), shape[2]
+        case Reshape():
+            return operator.shape
+        case Transpose():
+            return tuple(shape[axis] for axis in operator.axes)
+    return shape

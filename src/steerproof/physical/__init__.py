@@ -1,0 +1,1 @@
+"""The physical protocol and closed-loop drives."""

@@ -1,0 +1,1 @@
+"""Sound bounds, complete verification, billboard certificates and hardening."""

@@ -1,0 +1,1 @@
+"""Figures and tables. They read result files only, and never import TensorFlow."""

@@ -1,0 +1,96 @@
+"""Every table is saved as CSV, LaTeX and HTML, every figure as PDF and PNG, with its caption."""
+
+import html
+import re
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from steerproof.files import staged_folder
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "τ": r"$\tau$",
+    "ε": r"$\varepsilon$",
+    "∞": r"$\infty$",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+} | {character: "\\" + character for character in "&%$#_{}"}
+
+PAGE = """<!doctype html><meta charset="utf-8"><style>
+body {{ font: 14px/1.4 sans-serif; margin: 1.5em }} p {{ max-width: 60em }}
+table {{ border-collapse: collapse; border-block: 2px solid }} thead {{ border-bottom: 1px solid }}
+th, td {{ padding: .2em .7em; text-align: right }} tbody tr:nth-child(even) {{ background: #f3f3f3 }}
+</style><p>{caption}</p>{table}
+"""
+CAPTION_CHARACTERS_PER_INCH = 17
+
+
+def latex_text(text: str) -> str:
+    return "".join(LATEX.get(character, character) for character in text)
+
+
+def cell_text(value: object) -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.2f}" if abs(value) >= 1 or value == 0 else f"{value:.3g}"
+    return str(value)
+
+
+def defuse_formula(value: object) -> object:
+    """A spreadsheet would run a name such as =cmd(...)."""
+    return f"'{value}" if isinstance(value, str) and re.match(r"[=@]|[+-]\D", value) else value
+
+
+def latex_table(cells: pd.DataFrame, caption: str) -> str:
+    # The braces keep a row that starts with [ or * from being read as an option of \\.
+    header, *rows = [
+        " & ".join(f"{{{latex_text(cell)}}}" for cell in row) + r" \\"
+        for row in [cells.columns, *cells.to_numpy()]
+    ]
+    lines = [
+        r"% Needs \usepackage{booktabs,longtable}",
+        rf"\begin{{longtable}}{{l{'r' * (len(cells.columns) - 1)}}}",
+        rf"\caption{{{latex_text(caption)}}} \\",
+        *(r"\toprule", header, r"\midrule", r"\endhead", *rows, r"\bottomrule"),
+        r"\end{longtable}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def save_table(table: pd.DataFrame, out: Path, caption: str) -> None:
+    """`out` is the CSV file, which has every digit and no index."""
+    cells = table.astype(object).map(cell_text).rename(columns=str)
+    page = PAGE.format(caption=html.escape(caption), table=cells.to_html(index=False, border=0))
+    texts = {
+        ".csv": table.astype(object).map(defuse_formula).to_csv(index=False),
+        ".tex": latex_table(cells, caption),
+        ".html": page,
+        ".txt": caption,
+    }
+    with staged_folder(out.parent) as scratch:
+        for suffix, text in texts.items():
+            (scratch / out.name).with_suffix(suffix).write_text(text, encoding="utf-8")
+
+
+def save_figure(figure: "Figure", out: Path, caption: str) -> None:
+    """`out` is the PDF file. The caption is set beneath the figure."""
+    wrapped = textwrap.fill(caption, int(figure.get_figwidth() * CAPTION_CHARACTERS_PER_INCH))
+    figure.text(0.01, -0.01, wrapped, va="top", fontsize=7, color="0.25")
+    with staged_folder(out.parent) as scratch:
+        file = scratch / out.name
+        figure.savefig(file, bbox_inches="tight", metadata={"CreationDate": None})
+        figure.savefig(file.with_suffix(".png"), bbox_inches="tight")
+        file.with_suffix(".txt").write_text(caption, encoding="utf-8")

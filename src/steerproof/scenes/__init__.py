@@ -1,0 +1,1 @@
+"""Frames and corners: readers, tracker, projection and colour calibration."""

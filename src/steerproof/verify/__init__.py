@@ -1,0 +1,1 @@
+"""Searches for small changes that flip a classifier's decision."""

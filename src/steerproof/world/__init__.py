@@ -1,0 +1,1 @@
+"""The built-in road: a simulated world, car, printer and camera."""
