@@ -1,0 +1,26 @@
+"""Attack, verify and prove: every table and figure of the study. See docs/workflow.md."""
+
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.10")
+
+ROOT = Path(workflow.basedir)
+
+
+configfile: ROOT / "config/catalogue/scenes.yaml"
+configfile: ROOT / "config/catalogue/models.yaml"
+configfile: ROOT / "config/catalogue/classifiers.yaml"
+configfile: ROOT / "config/config.yaml"
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/scenes.smk"
+include: "rules/models.smk"
+include: "rules/billboard.smk"
+include: "rules/verification.smk"
+include: "rules/physical.smk"
+include: "rules/proofs.smk"
+include: "rules/report.smk"

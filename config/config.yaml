@@ -1,0 +1,5 @@
+study: default
+seed: 0
+scenes: []
+models: []
+classifiers: []

@@ -1,0 +1,5 @@
+from steerproof.settings import Settings
+
+
+class BillboardStudy(Settings):
+    pass

@@ -1,0 +1,5 @@
+from steerproof.settings import Settings
+
+
+class SceneSource(Settings):
+    pass
