@@ -30,8 +30,10 @@ LATEX = {
 
 PAGE = """<!doctype html><meta charset="utf-8"><style>
 body {{ font: 14px/1.4 sans-serif; margin: 1.5em }} p {{ max-width: 60em }}
-table {{ border-collapse: collapse; border-block: 2px solid }} thead {{ border-bottom: 1px solid }}
-th, td {{ padding: .2em .7em; text-align: right }} tbody tr:nth-child(even) {{ background: #f3f3f3 }}
+table {{ border-collapse: collapse; border-block: 2px solid }}
+thead {{ border-bottom: 1px solid }}
+th, td {{ padding: .2em .7em; text-align: right }}
+tbody tr:nth-child(even) {{ background: #f3f3f3 }}
 </style><p>{caption}</p>{table}
 """
 CAPTION_CHARACTERS_PER_INCH = 17
