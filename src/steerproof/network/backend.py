@@ -77,3 +77,7 @@ def to_numpy(tensors: Any) -> Any:
 def on_device(network: Network) -> Network:
     """Graphs refer to these weights, where they would each copy NumPy ones."""
     return network.with_weights(to_tensors(network.weights))
+
+
+def gather(x, rows):
+    return ops.take(x, rows, axis=0)

@@ -1,0 +1,214 @@
+"""Exact evaluation of only those activations that a local change reaches.
+
+A mask marks the pixels that may change. From layer to layer it grows into the positions that
+can differ from the clean image's: its window. The windows of a whole batch are listed as the
+rows of one matrix, so they may have any shape and size, no work goes on padding, and one trace
+serves them all. A convolution gathers its taps from the rows before it, where row 0 is zero and
+stands for every unchanged position.
+
+    windowed = Windowed(network)
+    window = windowed.plan(windowed.clean(images), masks)
+    outputs = windowed.forward(changed[masks], window)
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from keras import ops
+from numpy.lib.stride_tricks import sliding_window_view
+
+from steerproof.network import backend
+from steerproof.network.description import (
+    Activation,
+    Affine,
+    Conv,
+    Dense,
+    Network,
+    Operator,
+    Pool,
+    Reshape,
+    Tensor,
+    Transpose,
+    output_shape,
+)
+from steerproof.network.forward import LOWEST, apply, forward, values
+
+
+class Step(NamedTuple):
+    """What one convolution, pooling or the last step needs to know of the clean images."""
+
+    before: Tensor  # row, channel: the clean values of the window that it reads
+    taps: Tensor  # new row, tap: the row that each tap reads, counted from 1
+    clean: Tensor  # its clean result for each new row; for a maximum, that of each tap
+
+
+Window = tuple[Step, ...]
+
+
+class Windowed:
+    """A network split into the layers that windows serve, and the rest."""
+
+    def __init__(self, network: Network, reach: np.ndarray | None = None) -> None:
+        """`reach`, if given, contains every mask to come, and spares a dense layer's other rows."""
+        self.network = network
+        self.depth = local_depth(network)
+        self.local = backend.on_device(network.between(0, self.depth))
+        self.spatial = [i for i, node in enumerate(self.local.nodes) if slides(node.operator)]
+        self.resume, kernel = dense_head(network, self.depth)
+        self.rest = backend.on_device(network.between(self.resume))
+        self.positions = np.arange(np.prod(network.shapes[self.depth][:-1], dtype=int))
+        if kernel is not None and reach is not None:
+            for index in self.spatial:
+                reach = grow(reach[None], network.nodes[index].operator)[0]
+            self.positions = np.flatnonzero(reach)
+            kernel = kernel[self.positions]
+        self.kernel = None if kernel is None else ops.convert_to_tensor(flatten(kernel))
+        self.front = backend.on_device(network.between(0, self.resume))
+        self.kept = sorted({*self.spatial, *(i + 1 for i in self.spatial), self.depth, self.resume})
+        self.kept_values = backend.compiled(
+            lambda x: [value for i, value in enumerate(values(self.front, x)) if i in self.kept]
+        )
+
+    def clean(self, images: np.ndarray) -> dict[int, np.ndarray]:
+        """The whole activations that plans are cut from. Large: take few images at a time."""
+        activations = backend.to_numpy(self.kept_values(np.asarray(images, "f4")))
+        return dict(zip(self.kept, activations, strict=True))
+
+    def plan(
+        self, clean: dict[int, np.ndarray], masks: np.ndarray, images: np.ndarray | None = None
+    ) -> Window:
+        """The windows of `masks` (sample, row, column), each on the clean image that it names."""
+        images = np.arange(len(masks)) if images is None else images
+        steps = []
+        rows, where = number(masks, images)
+        for index in self.spatial:
+            operator = self.network.nodes[index].operator
+            assert isinstance(operator, Conv | Pool)
+            before = clean[index][where]
+            masks = grow(masks, operator)
+            taps = patches(rows, operator, 0)[masks].reshape(-1, np.prod(operator.size))
+            rows, where = number(masks, images)
+            if is_maximum(operator):
+                seen = patches(clean[index], operator, LOWEST)[where]
+                result = seen.reshape(len(taps), before.shape[1], taps.shape[1]).swapaxes(1, 2)
+            else:
+                result = clean[index + 1][where]
+            steps.append(Step(before, taps, result))
+        taps = rows.reshape(len(masks), -1)[:, self.positions]
+        if np.count_nonzero(taps) != len(where[0]):
+            raise ValueError("a mask lies outside the reach that was announced")
+        return *steps, Step(clean[self.depth][where], taps, clean[self.resume][images])
+
+    def forward(self, pixels: Tensor, window: Window) -> Tensor:
+        """The outputs when the masked pixels take these values, ordered as `images[masks]`."""
+        x, steps = pixels, iter(window)
+        for node in self.local.nodes:
+            operator = node.operator
+            x = slide(operator, x, next(steps)) if slides(operator) else apply(operator, x)
+        last = next(steps)
+        change, shape = tapped(x - last.before, last.taps), self.rest.input_shape
+        if self.kernel is not None:
+            change = ops.matmul(ops.reshape(change, (-1, self.kernel.shape[0])), self.kernel)
+        return forward(self.rest, ops.reshape(change, (-1, *shape)) + last.clean)
+
+
+def join(windows: Sequence[Window]) -> Window:
+    """Several plans of one network as one batch."""
+    joined = []
+    for steps in zip(*windows, strict=True):
+        befores, taps, cleans = zip(*steps, strict=True)
+        starts = np.cumsum([0, *map(len, befores[:-1])], dtype="i4")
+        shifted = [own + start * (own > 0) for own, start in zip(taps, starts, strict=True)]
+        joined.append(Step(*map(np.concatenate, (befores, shifted, cleans))))
+    return tuple(joined)
+
+
+def tapped(change: Tensor, taps: Tensor) -> Tensor:
+    """(new row, tap, channel): the change that each tap sees."""
+    return backend.gather(ops.pad(change, ((1, 0), (0, 0))), taps)
+
+
+def slide(operator: Operator, x: Tensor, step: Step) -> Tensor:
+    seen = tapped(x - step.before, step.taps)
+    if isinstance(operator, Conv):
+        kernel = flatten(operator.kernel)
+        return ops.matmul(ops.reshape(seen, (-1, kernel.shape[0])), kernel) + step.clean
+    if is_maximum(operator):
+        return ops.max(seen + step.clean, axis=1)
+    return ops.mean(seen, axis=1) + step.clean
+
+
+def slides(operator: Operator) -> bool:
+    return isinstance(operator, Conv | Pool)
+
+
+def is_maximum(operator: Operator) -> bool:
+    return isinstance(operator, Pool) and operator.kind == "max"
+
+
+def flatten(kernel: Tensor) -> Tensor:
+    shape = (-1, kernel.shape[-1])
+    return kernel.reshape(shape) if isinstance(kernel, np.ndarray) else ops.reshape(kernel, shape)
+
+
+def local_depth(network: Network) -> int:
+    """How many nodes from the start form a chain that treats all positions alike."""
+    for depth, node in enumerate(network.nodes):
+        operator = node.operator
+        per_channel = isinstance(operator, Affine) and all(
+            np.prod(np.shape(factor)[:-1]) == 1 for factor in (operator.scale, operator.offset)
+        )
+        local = slides(operator) or per_channel or isinstance(operator, Activation)
+        if not (local and network.is_cut(depth + 1)):
+            return depth
+    return len(network.nodes)
+
+
+def dense_head(network: Network, depth: int) -> tuple[int, np.ndarray | None]:
+    """If value `depth` is flattened into a dense layer: that layer's value, and its kernel as
+    (position, channel, output). Otherwise `depth` and nothing."""
+    shape = network.shapes[depth]
+    order = np.arange(np.prod(shape)).reshape(shape)
+    for value, node in enumerate(network.nodes[depth:], depth + 1):
+        match node.operator:
+            case Reshape(new_shape) if network.is_cut(value):
+                order = order.reshape(new_shape)
+            case Transpose(axes) if network.is_cut(value):
+                order = order.transpose(axes)
+            case Dense(kernel) if order.ndim == 1 and network.is_cut(value):
+                kernel = np.asarray(kernel)
+                if (np.diff(order) != 1).any():
+                    kernel = kernel[np.argsort(order)]
+                return value, kernel.reshape(-1, shape[-1], kernel.shape[1])
+            case _:
+                break
+    return depth, None
+
+
+def number(masks: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """Each masked position's row, from 1, and the index of those positions in the clean images."""
+    marked = np.flatnonzero(masks)
+    rows = np.zeros(masks.size, "i4")
+    rows[marked] = np.arange(1, len(marked) + 1)
+    sample, *position = np.unravel_index(marked, masks.shape)
+    return rows.reshape(masks.shape), (images[sample], *position)
+
+
+def patches(maps: np.ndarray, operator: Conv | Pool, fill: float) -> np.ndarray:
+    """A view of what each output position reads, with the kernel's axes last."""
+    if any(map(any, operator.padding)):
+        padding = ((0, 0), *operator.padding, *[(0, 0)] * (maps.ndim - 3))
+        maps = np.pad(maps, padding, constant_values=fill)
+    down, across = operator.strides
+    return sliding_window_view(maps, operator.size, (1, 2))[:, ::down, ::across]
+
+
+def grow(masks: np.ndarray, operator: Operator) -> np.ndarray:
+    """The output positions that read a masked one."""
+    assert isinstance(operator, Conv | Pool)
+    reached = np.zeros((len(masks), *output_shape(operator, (*masks.shape[1:], 1))[:2]), bool)
+    view = patches(masks, operator, False)
+    for row, column in np.ndindex(operator.size):
+        reached |= view[..., row, column]
+    return reached
