@@ -1,0 +1,1 @@
+"""Label formats: each is read into `Labels`."""

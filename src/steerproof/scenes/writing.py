@@ -1,0 +1,33 @@
+"""A scene to a folder of frames, corners.csv and scene.json."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from steerproof.files import staged_folder
+from steerproof.images import SUFFIXES, write_image
+from steerproof.progress import progress
+from steerproof.scenes.details import write_details
+from steerproof.scenes.frames import FrameFiles
+from steerproof.scenes.labels.tables import CORNER_COLUMNS
+from steerproof.scenes.scene import Scene
+
+
+def write_scene(scene: Scene, folder: Path) -> None:
+    """Frames that came from files are copied as they are; others take their names' format."""
+    names = [
+        name if Path(name).suffix.lower() in SUFFIXES else f"{name}.png"
+        for name in scene.frame_names
+    ]
+    with staged_folder(folder) as scratch:
+        if isinstance(scene.frames, FrameFiles):
+            for name, file in zip(names, scene.frames.files, strict=True):
+                shutil.copyfile(file, scratch / name)
+        else:
+            for name, frame in zip(progress(names, "writing frames"), scene.frames, strict=True):
+                write_image(scratch / name, frame)
+        rows = scene.corners.reshape(-1, 8).astype(float).round(5)
+        table = pd.DataFrame(rows, pd.Index(names, name="frame"), CORNER_COLUMNS)
+        table.to_csv(scratch / "corners.csv")
+        write_details(scene, names, scratch)
