@@ -14,6 +14,7 @@ if keras.backend.backend() == "jax":
 
     jax.config.update("jax_enable_x64", True)  # or float64 silently becomes float32
     jax.config.update("jax_default_matmul_precision", "highest")
+    map_leaves, to_tensor = jax.tree.map, jax.numpy.asarray
 
     def compiled(function: Callable, free_axes: int = 1) -> Callable:
         return jax.jit(function)
@@ -25,10 +26,14 @@ if keras.backend.backend() == "jax":
 
         return lambda *arguments: jax.grad(total, has_aux=True)(*arguments)[::-1]
 
+    def gather(x: Any, rows: Any, readers: Any) -> Any:
+        return ops.take(x, rows, axis=0)
+
 else:
     import tensorflow as tf
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
+    map_leaves, to_tensor = tf.nest.map_structure, tf.convert_to_tensor
 
     def compiled(function: Callable, free_axes: int = 1) -> Callable:
         """`function` as a graph. Its arguments are arrays, or tuples and lists of them.
@@ -43,10 +48,13 @@ else:
             return tf.TensorSpec((None,) * free + tuple(array.shape[free:]), array.dtype)
 
         def run(*arguments: Any) -> Any:
-            arguments = tf.nest.map_structure(tf.convert_to_tensor, arguments)
-            key = tuple((a.dtype, a.ndim, *a.shape[free_axes:]) for a in tf.nest.flatten(arguments))
+            arguments = to_tensors(arguments)
+            key = tuple(
+                None if array is None else (array.dtype, array.ndim, *array.shape[free_axes:])
+                for array in tf.nest.flatten(arguments)
+            )
             if key not in traces:
-                traces[key] = graph.get_concrete_function(*tf.nest.map_structure(spec, arguments))
+                traces[key] = graph.get_concrete_function(*each_array(spec, arguments))
             return traces[key](*arguments)
 
         return run
@@ -55,29 +63,46 @@ else:
         """Returns (result, gradient): that of the first result's sum, by the first argument."""
 
         def differentiate(first: Any, *rest: Any) -> tuple[Any, Any]:
-            first = tf.nest.map_structure(tf.convert_to_tensor, first)
+            first = to_tensors(first)
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(first)
                 result = function(first, *rest)
             gradient = tape.gradient(tree.flatten(result)[0], first, unconnected_gradients="zero")
-            return result, tf.nest.map_structure(tf.convert_to_tensor, gradient)
+            return result, to_tensors(gradient)
 
         return differentiate
+
+    def gather(x: Any, rows: Any, readers: Any) -> Any:
+        """x[rows]. `readers`, if given, lists the flat places in `rows` that need a gradient,
+        sorted by the row that they read: summing in that order is five times as fast."""
+        if readers is None:
+            return tf.gather(x, rows)
+
+        @tf.custom_gradient
+        def take(x: Any) -> tuple[Any, Callable]:
+            def backward(slope: Any) -> Any:
+                read = tf.gather(tf.reshape(rows, [-1]), readers)
+                slope = tf.reshape(slope, [-1, x.shape[1]])
+                return tf.sparse.segment_sum(slope, readers, read, num_segments=tf.shape(x)[0])
+
+            return tf.gather(x, rows), backward
+
+        return take(x)
+
+
+def each_array(function: Callable, arrays: Any) -> Any:
+    return map_leaves(lambda array: None if array is None else function(array), arrays)
 
 
 def to_tensors(arrays: Any) -> Any:
     """Arrays moved to the device once, for use in many calls."""
-    return tree.map_structure(ops.convert_to_tensor, arrays)
+    return each_array(to_tensor, arrays)
 
 
 def to_numpy(tensors: Any) -> Any:
-    return tree.map_structure(np.asarray, tensors)
+    return each_array(np.asarray, tensors)
 
 
 def on_device(network: Network) -> Network:
     """Graphs refer to these weights, where they would each copy NumPy ones."""
     return network.with_weights(to_tensors(network.weights))
-
-
-def gather(x, rows):
-    return ops.take(x, rows, axis=0)

@@ -41,6 +41,7 @@ class Step(NamedTuple):
     before: Tensor  # row, channel: the clean values of the window that it reads
     taps: Tensor  # new row, tap: the row that each tap reads, counted from 1
     clean: Tensor  # its clean result for each new row; for a maximum, that of each tap
+    readers: Tensor = None  # see `for_gradients`
 
 
 Window = tuple[Step, ...]
@@ -75,6 +76,9 @@ class Windowed:
         activations = backend.to_numpy(self.kept_values(np.asarray(images, "f4")))
         return dict(zip(self.kept, activations, strict=True))
 
+    def outputs(self, clean: dict[int, np.ndarray]) -> Tensor:
+        return forward(self.rest, ops.convert_to_tensor(clean[self.resume]))
+
     def plan(
         self, clean: dict[int, np.ndarray], masks: np.ndarray, images: np.ndarray | None = None
     ) -> Window:
@@ -107,30 +111,49 @@ class Windowed:
             operator = node.operator
             x = slide(operator, x, next(steps)) if slides(operator) else apply(operator, x)
         last = next(steps)
-        change, shape = tapped(x - last.before, last.taps), self.rest.input_shape
+        change, shape = tapped(x - last.before, last.taps, last.readers), self.rest.input_shape
         if self.kernel is not None:
             change = ops.matmul(ops.reshape(change, (-1, self.kernel.shape[0])), self.kernel)
         return forward(self.rest, ops.reshape(change, (-1, *shape)) + last.clean)
 
 
+def for_gradients(window: Window) -> Window:
+    """The plan with its taps listed by the row that they read, which speeds gradients up."""
+    steps = []
+    for step in window:
+        taps = step.taps.ravel()
+        used = np.flatnonzero(taps).astype("i4")
+        steps.append(step._replace(readers=used[np.argsort(taps[used], kind="stable")]))
+    return tuple(steps)
+
+
 def join(windows: Sequence[Window]) -> Window:
     """Several plans of one network as one batch."""
+
+    def starts(sizes: list[int]) -> np.ndarray:
+        return np.cumsum([0, *sizes[:-1]], dtype="i4")
+
     joined = []
     for steps in zip(*windows, strict=True):
-        befores, taps, cleans = zip(*steps, strict=True)
-        starts = np.cumsum([0, *map(len, befores[:-1])], dtype="i4")
-        shifted = [own + start * (own > 0) for own, start in zip(taps, starts, strict=True)]
-        joined.append(Step(*map(np.concatenate, (befores, shifted, cleans))))
+        befores, own_taps, cleans, own_readers = zip(*steps, strict=True)
+        taps, readers = np.concatenate(own_taps), None
+        first_rows = starts([len(before) for before in befores])
+        taps += first_rows.repeat([len(own) for own in own_taps])[:, None] * (taps > 0)
+        if own_readers[0] is not None:
+            readers = np.concatenate(own_readers)
+            first_taps = starts([own.size for own in own_taps])
+            readers += first_taps.repeat([len(own) for own in own_readers])
+        joined.append(Step(np.concatenate(befores), taps, np.concatenate(cleans), readers))
     return tuple(joined)
 
 
-def tapped(change: Tensor, taps: Tensor) -> Tensor:
+def tapped(change: Tensor, taps: Tensor, readers: Tensor = None) -> Tensor:
     """(new row, tap, channel): the change that each tap sees."""
-    return backend.gather(ops.pad(change, ((1, 0), (0, 0))), taps)
+    return backend.gather(ops.pad(change, ((1, 0), (0, 0))), taps, readers)
 
 
 def slide(operator: Operator, x: Tensor, step: Step) -> Tensor:
-    seen = tapped(x - step.before, step.taps)
+    seen = tapped(x - step.before, step.taps, step.readers)
     if isinstance(operator, Conv):
         kernel = flatten(operator.kernel)
         return ops.matmul(ops.reshape(seen, (-1, kernel.shape[0])), kernel) + step.clean

@@ -1,0 +1,139 @@
+"""A board's picture in a frame, and in a network's input.
+
+Each pixel of the board is a flat square. A frame pixel shows the mean of a grid of samples
+inside it, so the frame, and its area-averaged copy, are linear in the board's colours.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from scipy import ndimage, sparse
+
+from steerproof.scenes.quads import homography
+
+Box = tuple[slice, slice]
+MOST_SAMPLES = 4  # per frame pixel and axis
+SAMPLES_ACROSS = 1024  # enough for any board, so very large ones take fewer a pixel
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The network's pixels under `mask` are `background + matrix @ board`, before rounding."""
+
+    mask: np.ndarray  # row, column
+    matrix: sparse.csr_array  # masked pixel, board pixel
+    background: np.ndarray  # masked pixel, channel; in 0–255
+
+
+def span(corners: np.ndarray) -> float:
+    return float(np.ptp(corners, axis=0).max())
+
+
+def sample_count(corners: np.ndarray) -> int:
+    return int(min(MOST_SAMPLES, np.ceil(SAMPLES_ACROSS / span(corners))))
+
+
+def bounding_box(corners: np.ndarray, within: Box) -> Box:
+    """The pixels of `within` that the board may touch."""
+    low, high = np.floor(corners.min(0) + 0.5), np.floor(corners.max(0) + 0.5) + 1
+    rows, columns = (
+        slice(*(int(np.clip(edge[axis], limit.start, limit.stop)) for edge in (low, high)))
+        for axis, limit in zip((1, 0), within, strict=True)
+    )
+    return rows, columns
+
+
+def sample(picture: np.ndarray, corners: np.ndarray, box: Box, fine: np.ndarray) -> None:
+    """Draws `picture` into `fine`, which holds the samples of the frame's pixels in `box`."""
+    rows, columns = picture.shape[:2]
+    outline = np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]]) - 0.5
+    origin = np.array([box[1].start, box[0].start]) - 0.5
+    target = (corners - origin) * sample_count(corners) - 0.5
+    cv2.warpPerspective(
+        picture,
+        homography(outline, target),
+        fine.shape[1::-1],
+        fine,
+        cv2.INTER_NEAREST,
+        cv2.BORDER_TRANSPARENT,
+    )
+
+
+def paste(frame: np.ndarray, corners: np.ndarray, board: np.ndarray) -> np.ndarray:
+    """A copy of the 8-bit frame, with the board in place."""
+    pasted, samples = frame.copy(), sample_count(corners)
+    box = bounding_box(corners, (slice(0, frame.shape[0]), slice(0, frame.shape[1])))
+    if not pasted[box].size:
+        return pasted
+    finest = max(1, int(span(corners)) * samples)
+    if max(board.shape[:2]) > finest:  # or the samples would skip some of its pixels
+        board = cv2.resize(board, (finest, finest), interpolation=cv2.INTER_AREA)
+    fine = cv2.resize(frame[box], None, fx=samples, fy=samples, interpolation=cv2.INTER_NEAREST)
+    sample(board, corners, box, fine)
+    pasted[box] = cv2.resize(fine, pasted[box].shape[1::-1], interpolation=cv2.INTER_AREA)
+    return pasted
+
+
+def placement(corners: np.ndarray, board_shape: tuple[int, int], box: Box) -> sparse.csr_array:
+    """The share of each pixel in `box` that each board pixel takes."""
+    height, width = (side.stop - side.start for side in box)
+    samples, cells = sample_count(corners), board_shape[0] * board_shape[1]
+    seen = np.full((height * samples, width * samples), -1, "f4")
+    if seen.size:
+        sample(np.arange(cells, dtype="f4").reshape(board_shape), corners, box, seen)
+    seen = seen.reshape(height, samples, width, samples).swapaxes(1, 2).astype("i4", "C").ravel()
+    shares = (seen >= 0) * np.float32(samples**-2)
+    starts = np.arange(0, seen.size + 1, samples**2, dtype="i4")
+    return sparse.csr_array((shares, np.maximum(seen, 0), starts), (height * width, cells))
+
+
+@lru_cache(64)
+def area_weights(start: int, stop: int, target: int, blur: float = 0) -> np.ndarray:
+    """(new pixel, old pixel): area averaging of the pixels from `start` to `stop` on one axis."""
+    edges, pixels = np.linspace(start, stop, target + 1), np.arange(stop)
+    overlap = np.minimum(edges[1:, None], pixels + 1) - np.maximum(edges[:-1, None], pixels)
+    weights = np.where(overlap > 1e-9, overlap, 0) * target / (stop - start)
+    if blur:
+        weights = ndimage.gaussian_filter1d(weights, blur, truncate=2)
+    return weights.astype("f4")
+
+
+def project(
+    frame: np.ndarray,
+    corners: np.ndarray,
+    board_shape: tuple[int, int],
+    crop: Box,
+    size: tuple[int, int],
+    blur: float = 0,
+) -> Projection:
+    """For a network that sees `crop` of the frame at `size`. `blur` is in frame pixels."""
+    box = bounding_box(corners, crop)
+    axes = [(side.start, side.stop, n) for side, n in zip(crop, size, strict=True)]
+    down, across = (area_weights(*a, blur)[:, side] for a, side in zip(axes, box, strict=True))
+    rows, columns = np.flatnonzero(down.any(1)), np.flatnonzero(across.any(1))
+    placed = placement(corners, board_shape, box)
+    if not placed.shape[0]:
+        nothing = sparse.csr_array(placed.shape, dtype="f4")
+        return Projection(np.zeros(size, bool), nothing, np.zeros((0, 3), "f4"))
+    down, across = down[rows], across[columns]
+    matrix = sparse.kron(sparse.csr_array(down), sparse.csr_array(across), "csr") @ placed
+    cover = (placed @ np.ones(placed.shape[1], "f4")).reshape(*frame[box].shape[:2], 1)
+    sharp_down, sharp_across = (area_weights(*axis) for axis in axes)
+    clean = resample(frame, sharp_down[rows], sharp_across[columns])
+    background = clean - resample(frame[box] * cover, down, across)
+    matrix.eliminate_zeros()
+    touched = np.flatnonzero(np.diff(matrix.indptr))
+    mask = np.zeros(size, bool)
+    mask[rows[touched // len(columns)], columns[touched % len(columns)]] = True
+    return Projection(mask, matrix[touched], background.reshape(-1, 3)[touched])
+
+
+def resample(image: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Applies a matrix to each axis, reading only the pixels that they weigh."""
+    rows, columns = (
+        slice(n[0], n[-1] + 1) for n in (w.any(0).nonzero()[0] for w in (down, across))
+    )
+    narrow = np.tensordot(down[:, rows], image[rows, columns].astype("f4"), 1)
+    return across[:, columns] @ narrow
