@@ -1,5 +1,72 @@
-from steerproof.settings import Settings
+"""Settings of the billboard searches, and of the study that compares them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from steerproof.settings import Name, Settings
+
+Direction = Literal["left", "right"]
+Method = Literal["fast", "deepbillboard"]
+Overlap = Literal["max", "sum", "influence"]
+Start = Literal["gold", "blue", "green"]
+Side = Annotated[int, Field(ge=1, le=512)]
+
+
+class Fast(Settings):
+    effort: PositiveFloat = 1.0  # the time spent, as a multiple of the usual
+
+
+class DeepBillboard(Settings):
+    """Algorithm 1."""
+
+    iterations: PositiveInt = 25
+    batch: PositiveInt = 5
+    start: Start = "gold"
+    overlap: Overlap = "max"
+    k: PositiveInt | None = None  # pixels that a frame may change; by default the most with n·k < m
+    step: PositiveFloat = 5 / 255
+
+
+class Robustness(Settings):
+    """The changes of view that `fast` makes a board withstand."""
+
+    lighting: Annotated[float, Field(ge=0, lt=1)] = 0.1  # relative change of the board's brightness
+    blur: NonNegativeFloat = 1.0  # frame pixels
+    noise: NonNegativeFloat = 2.0  # of 255, at the network's input
+    corner_error: NonNegativeFloat = 1.0  # frame pixels
+
+
+class Attack(Settings):
+    method: Method = "fast"
+    size: tuple[Side, Side] = (64, 64)  # the board's rows and columns
+    seed: NonNegativeInt = 0
+    fast: Fast = Fast()
+    deepbillboard: DeepBillboard = DeepBillboard()
+    robust: Robustness | None = None
+
+
+class Hazard(Settings):
+    """A steering error counts towards M1 when it takes the car this far off its track."""
+
+    speed_mph: PositiveFloat = 20
+    seconds: PositiveFloat = 0.33
+    off_track_m: PositiveFloat = 1.0
+
+
+class Tuning(Settings):
+    """Figures 4 and 5. By default they use the study's first scene and model."""
+
+    scene: Name | None = None
+    model: Name | None = None
+    direction: Direction = "left"
+    iterations: PositiveInt = 50
 
 
 class BillboardStudy(Settings):
-    pass
+    size: tuple[Side, Side] = (64, 64)
+    fast: Fast = Fast()
+    deepbillboard: DeepBillboard = DeepBillboard()
+    hazard: Hazard = Hazard()
+    tuning: Tuning = Tuning()
+    equal_time_models: list[Name] | None = None  # by default all

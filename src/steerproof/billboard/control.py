@@ -1,0 +1,21 @@
+"""The control beside every M0: what a board of one plain colour achieves."""
+
+from itertools import product
+
+import numpy as np
+
+from steerproof.billboard.canvas import Canvas
+from steerproof.billboard.objective import Objective, spread
+
+COLOURS = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
+SCREENING_FRAMES, FINALISTS, FINAL_FRAMES = 5, 6, 40
+
+
+def best_plain_board(objective: Objective, canvas: Canvas, sign: int) -> np.ndarray:
+    """The strongest of 64 colours, as an 8-bit picture."""
+    boards = np.stack([canvas.allowed(board) for board in canvas.plain(COLOURS)])
+    for frames, kept in (SCREENING_FRAMES, FINALISTS), (FINAL_FRAMES, 1):
+        views = [objective.views[i] for i in spread(len(objective.views), frames)]
+        errors = sign * objective.errors(boards, objective.batches(views, len(boards)))
+        boards = boards[np.argsort(-errors.mean(axis=1), kind="stable")[:kept]]
+    return canvas.picture(boards[0])

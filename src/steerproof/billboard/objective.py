@@ -1,0 +1,201 @@
+"""The steering error as a fast, differentiable function of the board, for the searches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from steerproof.billboard.settings import Robustness
+from steerproof.errors import InputError
+from steerproof.models.model import Model
+from steerproof.network import backend
+from steerproof.network.description import Tensor
+from steerproof.network.forward import batch_size
+from steerproof.network.windows import Window, Windowed, for_gradients, join
+from steerproof.progress import progress
+from steerproof.scenes.projection import Projection, project
+from steerproof.scenes.scene import Appearance, Scene
+
+VALUES_PER_CALL = 2**21  # gathered by one layer; more would only overflow the processor's cache
+ROBUST_COPIES = 2  # of each frame, each with its own corner error and blur
+BLUR_STEPS = np.array([0.5, 1, 1.25])  # of the blur asked for
+DARKEST = 0.02  # where a tone curve's slope is taken for black, at which it is zero or infinite
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One frame, reduced to what the board can change."""
+
+    matrix: sparse.csr_array  # masked pixel, board pixel
+    background: np.ndarray
+    gain: np.ndarray  # a channel
+    appearance: Appearance | None
+    window: Window
+    clean_deg: float
+
+    @cached_property
+    def transposed(self) -> sparse.csc_array:
+        return self.matrix.T
+
+    @cached_property
+    def cost(self) -> int:
+        return max(step.taps.size * step.before.shape[1] for step in self.window)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call of the network: some of the boards in some of the views."""
+
+    views: list[View]
+    places: np.ndarray  # of these views among those asked for
+    boards: np.ndarray
+    window: Window
+
+
+class Objective:
+    """Boards are (board, pixel, channel) in 0–1. Errors are degrees, positive to the left."""
+
+    def __init__(
+        self,
+        scenes: Sequence[Scene],
+        model: Model,
+        size: tuple[int, int],
+        *,
+        most_frames: int | None = None,
+        robust: Robustness | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.model, self.size, self.robust = model, size, robust
+        self.random = np.random.default_rng(seed)
+        frames = [(scene, index) for scene in scenes for index in range(len(scene))]
+        if robust:
+            frames = [frame for frame in frames for _ in range(ROBUST_COPIES)]
+        frames = [frames[i] for i in spread(len(frames), most_frames or len(frames))]
+        prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
+        reach = np.any([projection.mask for projection, _ in prepared], axis=0)
+        if not reach.any():
+            cause = "the board is hidden in every frame: it lies outside the model card's crop"
+            raise InputError(", ".join(scene.name for scene in scenes), cause)
+        self.windowed = Windowed(model.network, reach)
+        self.views: list[View] = []
+        step = batch_size(model.network) // 4 + 1
+        for start in range(0, len(frames), step):
+            self.views += self.plan(frames[start : start + step], prepared[start : start + step])
+        self.angles = backend.compiled(self.degrees)
+        self.angles_and_slopes = backend.compiled(backend.with_gradient(self.degrees))
+
+    def prepare(self, scene: Scene, index: int) -> tuple[Projection, np.ndarray]:
+        frame, corners, blur = scene.frames[index], scene.corners[index], 0.0
+        if self.robust:
+            # Half of the error moves the whole board, and half each corner alone.
+            slip = self.random.uniform(-1, 1, 2) + self.random.uniform(-1, 1, (4, 2))
+            corners = corners + slip * self.robust.corner_error / 2
+            blur = float(self.robust.blur * self.random.choice(BLUR_STEPS))
+        crop, shape = self.model.card.crop.box(*frame.shape[:2]), self.model.network.input_shape
+        projection = project(frame, corners, self.size, crop, (shape[0], shape[1]), blur)
+        if scene.appearance:
+            haze = 255 * projection.matrix.sum(1)[:, None] * scene.appearance.offset[index]
+            projection = replace(projection, background=(projection.background + haze).astype("f4"))
+        return projection, self.model.shrink([frame])[0]
+
+    def plan(
+        self, frames: list[tuple[Scene, int]], prepared: list[tuple[Projection, np.ndarray]]
+    ) -> list[View]:
+        clean = self.windowed.clean(self.model.inputs(np.stack([small for _, small in prepared])))
+        angles = np.asarray(self.model.degrees(self.windowed.outputs(clean)))
+        views = []
+        for i, ((scene, index), (projection, _)) in enumerate(zip(frames, prepared, strict=True)):
+            window = for_gradients(self.windowed.plan(clean, projection.mask[None], np.array([i])))
+            gain = np.float32(255 * (scene.appearance.gain[index] if scene.appearance else 1))
+            matrix, background = projection.matrix, projection.background
+            views.append(View(matrix, background, gain, scene.appearance, window, angles[i]))
+        return views
+
+    def degrees(self, pixels: Tensor, window: Window) -> Tensor:
+        return self.model.degrees(self.windowed.forward(self.model.smooth_inputs(pixels), window))
+
+    def batches(self, views: Sequence[View], boards: int = 1) -> list[Batch]:
+        """The work of showing each of a number of boards in each view, in cache-sized parts."""
+        cost = sum(view.cost for view in views)
+        at_once = int(np.clip(VALUES_PER_CALL // max(cost, 1), 1, boards))
+        parts = np.array_split(np.arange(len(views)), min(cost // VALUES_PER_CALL + 1, len(views)))
+        groups = np.array_split(np.arange(boards), -(-boards // at_once))
+        batches = []
+        for part in parts:
+            own = [views[i] for i in part]
+            window = join([view.window for view in own])
+            repeated = {n: backend.to_tensors(join([window] * n)) for n in set(map(len, groups))}
+            batches += [Batch(own, part, group, repeated[len(group)]) for group in groups]
+        return batches
+
+    def errors(self, boards: np.ndarray, batches: list[Batch]) -> np.ndarray:
+        """(board, view)"""
+        angles = [self.angles(self.pixels(boards, batch), batch.window) for batch in batches]
+        return collect(angles, batches)
+
+    def gradients(self, boards: np.ndarray, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
+        """The errors (board, view), and each board's gradient, summed over the views."""
+        angles, total = [], np.zeros_like(boards)
+        for batch in batches:
+            own_angles, gradients = self.view_gradients(boards, batch)
+            angles.append(own_angles)
+            total[batch.boards] += sum(gradients)
+        return collect(angles, batches), total
+
+    def view_gradients(self, boards: np.ndarray, batch: Batch) -> tuple[Tensor, list[np.ndarray]]:
+        """The batch's angles, and for each of its views the gradients of its boards."""
+        angles, slopes = self.angles_and_slopes(self.pixels(boards, batch), batch.window)
+        count = len(batch.boards)
+        slopes = np.asarray(slopes).reshape(count, -1, 3).swapaxes(0, 1)
+        ends = np.cumsum([len(view.background) for view in batch.views])
+        gradients = []
+        for view, slope in zip(batch.views, np.split(slopes, ends[:-1]), strict=True):
+            slope = slope * view.gain
+            if view.appearance:
+                slope = slope @ view.appearance.mix.T.astype("f4")
+            gradient = view.transposed @ slope.reshape(len(slope), count * 3)
+            gradient = gradient.reshape(-1, count, 3).swapaxes(0, 1)
+            if view.appearance:
+                gamma = np.float32(view.appearance.gamma)
+                gradient = (
+                    gradient * gamma * np.maximum(boards[batch.boards], DARKEST) ** (gamma - 1)
+                )
+            gradients.append(gradient)
+        return angles, gradients
+
+    def pixels(self, boards: np.ndarray, batch: Batch) -> np.ndarray:
+        """The masked pixels of each view under each board, in 0–255."""
+        plain = np.ascontiguousarray(boards[batch.boards].swapaxes(0, 1))
+        looks = {id(view.appearance): view.appearance for view in batch.views}
+        toned = {
+            key: look.tone(plain).astype("f4") if look else plain for key, look in looks.items()
+        }
+        parts = []
+        for view in batch.views:
+            shown = view.matrix @ toned[id(view.appearance)].reshape(len(plain), -1)
+            gain = view.gain
+            if self.robust:
+                gain = gain * (1 + self.robust.lighting * self.random.uniform(-1, 1))
+            parts.append(shown.reshape(-1, *plain.shape[1:]) * gain + view.background[:, None])
+        pixels = np.concatenate(parts, dtype="f4").swapaxes(0, 1)
+        if self.robust:
+            pixels = pixels + self.robust.noise * self.random.standard_normal(
+                pixels.shape[1:], "f4"
+            )
+        return pixels.reshape(-1, 3)
+
+
+def collect(angles: list[Tensor], batches: list[Batch]) -> np.ndarray:
+    errors = np.empty((batches[-1].boards[-1] + 1, batches[-1].places[-1] + 1))
+    for own, batch in zip(angles, batches, strict=True):
+        clean = np.array([view.clean_deg for view in batch.views])
+        errors[np.ix_(batch.boards, batch.places)] = np.asarray(own).reshape(-1, len(clean)) - clean
+    return errors
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced indices below `count`."""
+    taken = min(count, most)
+    return ((np.arange(taken) + 0.5) * count / taken).astype(int)
