@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import yaml
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from steerproof.errors import InputError, explain
 from steerproof.files import staged_file
@@ -12,6 +12,7 @@ from steerproof.settings import Settings
 
 CARD_NAME = "model.yaml"
 MAX_CARD_BYTES = 2**20
+STEERING_KEYS = ("degrees_per_unit", "output", "output_map", "zero")
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -41,6 +42,7 @@ class Card(Settings):
     file: str
     architecture: str | None = None
     skip_layers: list[str] = []
+    input_size: tuple[PositiveInt, PositiveInt] | None = None  # rows, columns; if not the file's
     crop: Crop = Crop()
     colour: Literal["rgb", "bgr", "yuv", "grey"] = "rgb"
     scale: float | list[float] = 1.0
@@ -52,6 +54,20 @@ class Card(Settings):
     held_out: list[tuple[str, str]] = []
     classes: list[str] | None = None
     trained_on: str | None = None  # in words, for captions
+
+    @model_validator(mode="after")
+    def is_consistent(self) -> Self:
+        steering = [key for key in STEERING_KEYS if getattr(self, key) != default(key)]
+        if self.classes is not None and steering:
+            raise ValueError(f"'classes' is for a classifier, but '{steering[0]}' is for steering")
+        for key, value in ("scale", self.scale), ("degrees_per_unit", self.degrees_per_unit):
+            if 0 in (value if isinstance(value, list) else [value]):
+                raise ValueError(f"{key}: must not be 0")
+        return self
+
+
+def default(key: str) -> object:
+    return Card.model_fields[key].default
 
 
 def read_card(file: Path) -> Card:
@@ -76,6 +92,8 @@ def card_file(path: Path) -> Path:
 
 
 def write_card(file: Path, card: Card) -> None:
-    content = card.model_dump(mode="json", exclude_defaults=True)
+    """Keys at their defaults are left out, but for those that say what the network takes."""
+    content = card.model_dump(mode="json", include={"file", "colour", "scale", "offset"})
+    content |= card.model_dump(mode="json", exclude_defaults=True)
     with staged_file(file) as scratch:
         scratch.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")

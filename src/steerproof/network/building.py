@@ -1,0 +1,283 @@
+"""Builds a network from a file's layers, whatever the layout of the file's tensors.
+
+A transpose or reshape only renames values, so it is kept as a `View` until an operator needs its
+values in place. A channels-first network thus ends up with no transposes at all.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from steerproof.network.description import (
+    NO_PADDING,
+    Activation,
+    Add,
+    Affine,
+    Conv,
+    Crop,
+    Dense,
+    Network,
+    Node,
+    Operator,
+    Padding,
+    Pool,
+    Reshape,
+    Shape,
+    Transpose,
+    output_shape,
+)
+from steerproof.network.limits import MAX_BYTES, MAX_LAYERS, check_shape, require
+from steerproof.network.tidying import tidy
+
+TO_CHANNELS_LAST, TO_CHANNELS_FIRST = (1, 2, 0), (2, 0, 1)
+MAX_WEIGHTS = MAX_BYTES // 4
+NEVER_LARGEST = -1e30  # padding this low is padding for a maximum
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A tensor of the file: value `index` of the network, rearranged by `moves`."""
+
+    index: int
+    positions: np.ndarray  # where each element lies in the flattened value
+    moves: tuple[Reshape | Transpose, ...] = ()
+
+    @property
+    def shape(self) -> Shape:
+        return self.positions.shape
+
+    def transposed(self, axes: tuple[int, ...]) -> "View":
+        return View(self.index, self.positions.transpose(axes), (*self.moves, Transpose(axes)))
+
+    def reshaped(self, shape: Shape) -> "View":
+        positions = self.positions.reshape(shape)
+        return View(self.index, positions, (*self.moves, Reshape(positions.shape)))
+
+
+class Builder:
+    """Images come and go as (rows, columns, channels) views. New nodes are called `name`."""
+
+    def __init__(self, file_shape: Shape, channels_first: bool) -> None:
+        check_shape(file_shape)
+        shape = (*file_shape[1:], file_shape[0]) if channels_first else file_shape
+        self.channels_first = channels_first
+        self.name = "input"
+        self.nodes: list[Node] = []
+        self.shapes = [shape]
+        self.weight_count = 0
+        self.padded: dict[int, tuple[int, Padding, float]] = {}  # value: source, margins, fill
+        self.input = self.view(0).transposed(TO_CHANNELS_FIRST) if channels_first else self.view(0)
+
+    def view(self, index: int) -> View:
+        shape = self.shapes[index]
+        return View(index, np.arange(math.prod(shape), dtype="i4").reshape(shape))
+
+    def emit(self, operator: Operator, *inputs: int) -> int:
+        shape = tuple(map(int, output_shape(operator, self.shapes[inputs[0]])))
+        check_shape(shape)
+        require(len(self.nodes) < 4 * MAX_LAYERS, f"the model has over {MAX_LAYERS} layers")
+        self.nodes.append(Node(self.name, operator, inputs))
+        self.shapes.append(shape)
+        return len(self.nodes)
+
+    def numbers(self, values: ArrayLike) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            array = np.array(values, "f4", order="C")
+        require(np.isfinite(array).all(), "its weights hold NaN or infinity")
+        self.weight_count += array.size
+        require(self.weight_count <= MAX_WEIGHTS, f"the model has over {MAX_WEIGHTS:,} weights")
+        return array
+
+    def in_place(self, x: View) -> int:
+        """A value of the network that is laid out as the view is."""
+        moves = x.moves
+        if np.array_equal(x.positions.ravel(), np.arange(x.positions.size)):
+            moves = () if x.shape == self.shapes[x.index] else (Reshape(x.shape),)
+        index = x.index
+        for move in moves:
+            index = self.emit(move, index)
+        return index
+
+    def image(self, x: View) -> int:
+        require(len(x.shape) == 3, f"only images are supported here, not the shape {x.shape}")
+        return self.in_place(x)
+
+    def activation(self, x: View, activation: Activation) -> View:
+        require(0 <= activation.alpha < math.inf, "a negative slope is not supported")
+        if activation.name == "softmax":
+            return self.view(self.emit(activation, self.in_place(x)))
+        return replace(x, index=self.emit(activation, x.index))
+
+    def affine(self, x: View, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> View:
+        factor, shift = (self.laid_out_like(x, constant) for constant in (scale, offset))
+        if (factor == 1).all() and not shift.any():
+            return x
+        return replace(x, index=self.emit(Affine(factor, shift), x.index))
+
+    def laid_out_like(self, x: View, constant: ArrayLike) -> np.ndarray:
+        """The smallest array that broadcasts over the value as `constant` does over the view."""
+        flat = np.empty(x.positions.size)
+        flat[x.positions] = constant
+        array = flat.reshape(self.shapes[x.index])
+        while array.ndim and (array == array[0]).all():
+            array = array[0]
+        return self.numbers(array)
+
+    def normalise(self, x: View, axis: int, statistics: list, epsilon: float) -> View:
+        """Batch norm, from its gain, shift, mean and variance."""
+        along = (-1,) + (1,) * (len(x.shape) - 1 - axis)
+        gain, shift, mean, variance = (np.reshape(s, along).astype("f8") for s in statistics)
+        with np.errstate(all="ignore"):  # NaN is refused with the other weights
+            scale = gain / np.sqrt(variance + epsilon)
+            return self.affine(x, scale, shift - mean * scale)
+
+    def clip(self, x: View, low: float, high: float) -> View:
+        relu = Activation("relu")
+        if low > NEVER_LARGEST:
+            x = self.affine(self.activation(self.affine(x, 1, -low), relu), 1, low)
+        if high < -NEVER_LARGEST:
+            x = self.affine(self.activation(self.affine(x, -1, high), relu), -1, high)
+        return x
+
+    def prelu(self, x: View, slopes: np.ndarray) -> View:
+        relu = Activation("relu")
+        below = self.affine(self.activation(self.affine(x, -1), relu), -slopes)
+        return self.add(self.activation(x, relu), below)
+
+    def add(self, x: View, y: View) -> View:
+        require(x.shape == y.shape, f"it adds the unequal shapes {x.shape} and {y.shape}")
+        same_layout = self.shapes[x.index] == self.shapes[y.index]
+        if same_layout and np.array_equal(x.positions, y.positions):
+            return replace(x, index=self.emit(Add(), x.index, y.index))
+        return self.view(self.emit(Add(), self.in_place(x), self.in_place(y)))
+
+    def dense(self, x: View, kernel: np.ndarray, bias: ArrayLike = 0.0) -> View:
+        fits = kernel.ndim == 2 and x.shape[-1:] == kernel.shape[:1]
+        require(fits, f"its weights of shape {kernel.shape} do not fit its input {x.shape}")
+        bias = np.broadcast_to(bias, kernel.shape[1:])
+        result = (*x.shape[:-1], kernel.shape[1])
+        if x.positions.size > len(kernel):  # the same weights at every position
+            grid = x if len(x.shape) == 3 else x.reshaped((-1, 1, len(kernel)))
+            return self.convolve(grid, kernel[None, None], bias).reshaped(result)
+        rows = kernel[np.argsort(x.positions.ravel())]
+        flat = self.in_place(self.view(x.index).reshaped((-1,)))
+        dense = Dense(self.numbers(rows), self.numbers(bias))
+        return self.view(self.emit(dense, flat)).reshaped(result)
+
+    def convolve(
+        self,
+        x: View,
+        kernel: np.ndarray,
+        bias: ArrayLike = 0.0,
+        strides: tuple[int, int] = (1, 1),
+        padding: Padding = NO_PADDING,
+    ) -> View:
+        index = self.image(x)
+        fits = kernel.ndim == 4 and kernel.shape[2] == x.shape[2]
+        require(fits, f"its weights of shape {kernel.shape} do not fit its input {x.shape}")
+        check_window(kernel.shape[:2], strides, padding)
+        index, padding = self.absorb_padding(index, padding, 0.0)
+        bias = np.broadcast_to(bias, kernel.shape[3:])
+        conv = Conv(self.numbers(kernel), self.numbers(bias), strides, padding)
+        return self.view(self.emit(conv, index))
+
+    def pool(self, x: View, pool: Pool, padding_counts: bool = False) -> View:
+        check_window(pool.size, pool.strides, pool.padding)
+        fill = NEVER_LARGEST if pool.kind == "max" else 0.0
+        index, padding = self.absorb_padding(self.image(x), pool.padding, fill)
+        y = self.view(self.emit(replace(pool, padding=padding), index))
+        if pool.kind == "max" or padding_counts:
+            return y
+        shares = []  # of each window that lies on the image
+        for axis, (size, stride) in enumerate(zip(pool.size, pool.strides, strict=True)):
+            starts = np.arange(y.shape[axis]) * stride - pool.padding[axis][0]
+            shares.append((np.minimum(starts + size, x.shape[axis]) - starts.clip(0)) / size)
+        return self.affine(y, 1 / np.outer(*shares)[..., None])
+
+    def pad(self, x: View, padding: Padding, fill: float = 0.0) -> View:
+        """A convolution that copies. It is dropped if the next layer can do the padding."""
+        if padding == NO_PADDING:
+            return x
+        source = self.image(x)
+        check_window((1, 1), (1, 1), padding)
+        check_shape((x.shape[2],) * 2)
+        copy = Conv(
+            self.numbers([[np.eye(x.shape[2])]]), np.zeros(x.shape[2], "f4"), (1, 1), padding
+        )
+        index = self.emit(copy, source)
+        self.padded[index] = source, padding, max(fill, NEVER_LARGEST)
+        return self.view(index)
+
+    def absorb_padding(self, index: int, padding: Padding, fill: float) -> tuple[int, Padding]:
+        if index not in self.padded or self.padded[index][2] != fill:
+            return index, padding
+        source, margins, _ = self.padded[index]
+        return source, as_padding(np.add(margins, padding))
+
+    def crop(self, x: View, margins: Padding) -> View:
+        require(np.min(margins) >= 0, "its margins are negative")
+        return x if margins == NO_PADDING else self.view(self.emit(Crop(margins), self.image(x)))
+
+    def concatenate(self, parts: list[View], axis: int) -> View:
+        """As a sum of copies, each moved to its own place along the axis."""
+        if len(parts) == 1:
+            return parts[0]
+        order = (*(a for a in range(len(parts[0].shape)) if a != axis), axis)
+        widths = [part.shape[axis] for part in parts]
+        check_shape((sum(widths),) * 2)
+        places = np.split(np.eye(sum(widths), dtype="f4"), np.cumsum(widths)[:-1])
+        total, *others = (
+            self.dense(part.transposed(order), place)
+            for part, place in zip(parts, places, strict=True)
+        )
+        for other in others:
+            total = self.add(total, other)
+        return total.transposed(tuple(map(int, np.argsort(order))))
+
+    def finish(self, outputs: list[View]) -> Network:
+        """Several outputs become one vector, in their order."""
+        self.name = "output"
+        last = self.in_place(self.concatenate([y.reshaped((-1,)) for y in outputs], 0))
+        network = tidy(Network(self.shapes[0], tuple(self.nodes[:last]), self.channels_first))
+        require(network.nodes, "the model has no layer that computes anything")
+        kept = {id(node.operator) for node in network.nodes}
+        for index, (_, _, fill) in self.padded.items():
+            name, operator = self.nodes[index - 1].name, self.nodes[index - 1].operator
+            require(fill == 0 or id(operator) not in kept, f"layer '{name}' pads with {fill:g}")
+        return network
+
+
+def check_window(size: Shape, strides: Shape, padding: Padding) -> None:
+    require(len(size) == len(strides) == 2, "only two-dimensional windows are supported")
+    require(min(*size, *strides) > 0 and np.min(padding) >= 0, "its window is malformed")
+
+
+def as_padding(margins: ArrayLike) -> Padding:
+    (top, bottom), (left, right) = np.asarray(margins, int).tolist()
+    return (top, bottom), (left, right)
+
+
+def as_pair(values: ArrayLike) -> tuple[int, int]:
+    first, second = np.broadcast_to(np.asarray(values, int), 2).tolist()
+    return first, second
+
+
+def same_padding(shape: Shape, size: Shape, strides: Shape) -> Padding:
+    """TensorFlow's rule: one output for every stride begun, and any odd margin at the end."""
+    axes = zip(shape[:2], size, strides, strict=True)
+    totals = [max((math.ceil(n / step) - 1) * step + k - n, 0) for n, k, step in axes]
+    return as_padding([(total // 2, total - total // 2) for total in totals])
+
+
+def plain_kernel(kernel: np.ndarray, groups: int, dilation: tuple[int, int]) -> np.ndarray:
+    """A grouped or dilated kernel as an ordinary one, with zeros where it has no weights."""
+    rows, columns, inputs, outputs = kernel.shape
+    shape = (rows - 1) * dilation[0] + 1, (columns - 1) * dilation[1] + 1, inputs * groups, outputs
+    check_shape(shape)
+    plain = np.zeros(shape, kernel.dtype)
+    blocks = np.split(plain[:: dilation[0], :: dilation[1]], groups, 3)
+    for group, (block, part) in enumerate(zip(blocks, np.split(kernel, groups, 3), strict=True)):
+        block[:, :, group * inputs : (group + 1) * inputs] = part
+    return plain

@@ -1,0 +1,128 @@
+"""The JSON of a Keras 1, 2 or 3 model, as plain layers in the terms of Keras 3."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from steerproof.network.limits import MAX_CONFIG_BYTES, MAX_LAYERS, MAX_NESTING, Unreadable, require
+
+MODELS = {"Sequential", "Functional", "Model"}
+OLD_KINDS = {
+    "AtrousConvolution2D": "Conv2D",
+    "Convolution2D": "Conv2D",
+    "SeparableConvolution2D": "SeparableConv2D",
+}
+OLD_MERGES = {"sum": "Add", "ave": "Average", "concat": "Concatenate"}
+OLD_KEYS = {
+    "atrous_rate": "dilation_rate",
+    "batch_input_shape": "batch_shape",
+    "bias": "use_bias",
+    "border_mode": "padding",
+    "concat_axis": "axis",
+    "nb_filter": "filters",
+    "output_dim": "units",
+    "subsample": "strides",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A tensor: which output of which call of which layer."""
+
+    layer: str
+    call: int = 0
+    output: int = 0
+
+
+@dataclass(eq=False)
+class Layer:
+    """A layer, or a model with its `layers`. A sequential model has no `outputs`."""
+
+    name: str
+    kind: str
+    config: dict[str, Any]
+    calls: list[list[Any]]  # the arguments of each call: sources and constants
+    layers: list["Layer"] = field(default_factory=list)
+    inputs: list[Source] = field(default_factory=list)
+    outputs: list[Source] = field(default_factory=list)
+    weights: list[np.ndarray] = field(default_factory=list)
+
+    def leaves(self) -> Iterator["Layer"]:
+        for layer in self.layers:
+            yield from layer.leaves() if layer.kind in MODELS else [layer]
+
+
+def parse_config(text: str | bytes) -> Layer:
+    require(len(text) <= MAX_CONFIG_BYTES, f"its layer list is over {MAX_CONFIG_BYTES >> 20} MB")
+    try:
+        entry = json.loads(text)
+    except (ValueError, RecursionError):
+        raise Unreadable("its list of layers is not valid JSON") from None
+    require(isinstance(entry, dict) and "class_name" in entry, "not the JSON of a Keras model")
+    kind = entry["class_name"]
+    require(kind in MODELS, f"{kind} is a model class with code of its own: export it to ONNX")
+    model = parse_layer(entry, 0)
+    require(len(list(model.leaves())) <= MAX_LAYERS, f"it has over {MAX_LAYERS} layers")
+    return model
+
+
+def parse_layer(entry: dict[str, Any], depth: int) -> Layer:
+    kind, config = entry["class_name"], entry["config"]
+    if isinstance(config, list):  # a sequential model before Keras 2.2.3
+        config = {"layers": config}
+    config = {OLD_KEYS.get(key, key): value for key, value in config.items()}
+    if "dim_ordering" in config:
+        config["data_format"] = "channels_first" if config["dim_ordering"] == "th" else None
+    if kind == "Merge" and config.get("mode_type", "raw") == "raw":
+        kind = OLD_MERGES.get(config["mode"], kind)
+    module = entry.get("module") or "keras"
+    if module.startswith("keras.src.ops"):
+        kind = f"ops.{kind}"
+    elif module.partition(".")[0] not in ("keras", "tf_keras", "tensorflow"):
+        kind = f"{module}.{kind}"  # the user's own class, whatever it is called
+    calls = [arguments(node) for node in entry.get("inbound_nodes", [])]
+    name = entry.get("name") or config.get("name", kind)
+    layer = Layer(name, OLD_KINDS.get(kind, kind), config, calls)
+    if kind in MODELS:
+        require(depth < MAX_NESTING, f"its models are nested over {MAX_NESTING} deep")
+        layer.layers = [parse_layer(inner, depth + 1) for inner in config["layers"]]
+        layer.inputs = list(sources(config.get("input_layers", [])))
+        layer.outputs = list(sources(config.get("output_layers", [])))
+    return layer
+
+
+def arguments(node: Any) -> list[Any]:
+    if isinstance(node, dict):  # Keras 3
+        keywords = {key: value for key, value in node["kwargs"].items() if value is not None}
+        require(not keywords.pop("training", False), "a layer is called with training=True")
+        given = [*node["args"], *keywords.values()]
+        return [item for value in given for item in list(sources(value)) or [constant(value)]]
+    found = []
+    for entry in [node] if isinstance(node[0], str) else node:
+        keywords = dict(entry[3]) if len(entry) > 3 else {}
+        require(not keywords.pop("training", False), "a layer is called with training=True")
+        found.append(entry[2] if entry[0] == "_CONSTANT_VALUE" else Source(*entry[:3]))
+        if "y" in keywords:  # the second operand of a TensorFlow operation
+            found += list(sources(keywords["y"])) or [keywords["y"]]
+    return found
+
+
+def sources(value: Any) -> Iterator[Source]:
+    """Every tensor that a nested structure refers to, in order."""
+    if isinstance(value, dict) and value.get("class_name") == "__keras_tensor__":
+        yield Source(*value["config"]["keras_history"])
+    elif isinstance(value, list) and len(value) == 3 and isinstance(value[0], str):
+        yield Source(*value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from sources(item)
+
+
+def constant(value: Any) -> Any:
+    """A number or nested list, from the wrappers that Keras 3 saves arrays and tuples in."""
+    if isinstance(value, dict) and str(value.get("class_name")).startswith("__"):
+        return constant(value["config"]["value"])
+    return [constant(item) for item in value] if isinstance(value, list) else value

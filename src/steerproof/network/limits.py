@@ -1,0 +1,49 @@
+"""The largest model that is read, and the error that readers raise before they know the file."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+MAX_BYTES = 2**30  # of a file once unpacked, and of all its weights together
+MAX_CONFIG_BYTES = 2**24
+MAX_VALUES = 2**26  # in one layer's output
+MAX_LAYERS = 5000
+MAX_NESTING = 16  # models inside models
+
+# What code that walks a parsed file raises when the file is not as its format says.
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+class Unreadable(Exception):
+    """Why a model cannot be used, in words for its user."""
+
+
+@contextmanager
+def reading_layer(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise Unreadable(f"layer '{name}' ({kind}): {error}") from None
+    except MALFORMED as error:
+        raise Unreadable(f"layer '{name}' ({kind}) is malformed: {error!r}") from None
+
+
+def require(condition: object, cause: str) -> None:
+    if not condition:
+        raise Unreadable(cause)
+
+
+def read_at_most(stream: IO[bytes], limit: int) -> bytes:
+    """In pieces, so that a small archive cannot claim much memory."""
+    pieces, size = [], 0
+    while piece := stream.read(2**22):
+        size += len(piece)
+        require(size <= limit, f"it holds more than the limit of {limit >> 20} MB")
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def check_shape(shape: Sequence[int], limit: int = MAX_VALUES) -> None:
+    require(all(n > 0 for n in shape), f"the shape {tuple(shape)} leaves no values")
+    require(math.prod(shape) <= limit, f"the shape {tuple(shape)} has over {limit:,} values")

@@ -1,0 +1,149 @@
+import gzip
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import numpy_helper, parser
+
+from steerproof.errors import InputError
+from steerproof.network.description import Affine, Transpose
+from steerproof.network.forward import forward
+from steerproof.network.original import in_file_order, original_runner
+from steerproof.network.reading import read_network
+
+RANDOM = np.random.default_rng(0)
+
+
+def write(file, shape, body, opset=17, outputs="float[N,M] y", **weights):
+    """A model in ONNX's text syntax, with random weights of the given shapes."""
+    header = f'<ir_version: 8, opset_import: ["" : {opset}]>'
+    model = parser.parse_model(f"{header} g (float[{shape}] x) => ({outputs}) {{ {body} }}")
+    for name, size in weights.items():
+        values = RANDOM.uniform(0.5 if name == "v" else -0.5, 1, size).astype("f4")
+        model.graph.initializer.append(numpy_helper.from_array(values, name))
+    onnx.save(model, file)
+    return file
+
+
+def assert_same(file):
+    network = read_network(file)
+    x = RANDOM.uniform(-1, 1, (3, *network.input_shape)).astype("f4")
+    expected = original_runner(file)(in_file_order(network, x))
+    np.testing.assert_allclose(forward(network, x), expected, rtol=1e-4, atol=1e-4)
+    return network
+
+
+def integers(name, *values):
+    return f"{name} = Constant<value = int64[{len(values)}] {{{', '.join(map(str, values))}}}>()"
+
+
+def test_channels_first_with_a_fixed_batch(tmp_path):
+    body = f"""
+        {integers("starts", 1, 0)} {integers("ends", -1, 99)} {integers("axes", 2, 3)}
+        {integers("pads", 0, 0, 1, 0, 0, 0, 2, 1)} {integers("flat", 4, -1)}
+        a = Slice(x, starts, ends, axes)
+        b = Sub(a, mean)
+        c = Pad(b, pads)
+        d = Conv<strides = [2, 1], pads = [1, 0, 0, 1]>(c, k, bias)
+        e = BatchNormalization(d, bias, bias, bias, v)
+        f = Elu<alpha = 0.7>(e)
+        g = Conv<group = 2, auto_pad = "SAME_LOWER">(f, grouped)
+        h = Add(f, g)
+        i = MaxPool<kernel_shape = [3, 2], strides = [2, 2], ceil_mode = 1>(h)
+        j = AveragePool<kernel_shape = [2, 2], pads = [1, 0, 0, 1]>(i)
+        l = Reshape(j, flat)
+        m = Mul(each, l)
+        n = Gemm<transB = 1, alpha = 0.1, beta = 2.0>(m, w, last)
+        y = Atan(n)"""
+    weights = {"mean": (1, 3, 1, 1), "k": (4, 3, 3, 3), "bias": 4, "v": 4, "grouped": (4, 2, 2, 2)}
+    file = write(tmp_path / "m.onnx", "4,3,12,9", body, each=60, w=(2, 60), last=2, **weights)
+    network = assert_same(file)
+    assert (network.input_shape, network.channels_first) == ((12, 9, 3), True)
+    assert not any(isinstance(node.operator, Transpose) for node in network.nodes)
+
+    x = RANDOM.normal(size=(4, 3, 12, 9)).astype("f4")
+    direct = onnxruntime.InferenceSession(file).run(None, {"x": x})[0]
+    np.testing.assert_allclose(original_runner(file)(x), direct, atol=1e-6)
+
+
+def test_an_export_from_keras_with_several_outputs(tmp_path):
+    body = f"""
+        {integers("first", 0)} {integers("rest", -1)}
+        a = Transpose<perm = [0, 3, 1, 2]>(x)
+        b = Conv<dilations = [2, 1]>(a, k)
+        c = PRelu(b, slopes)
+        d = Transpose<perm = [0, 2, 3, 1]>(c)
+        shape = Shape(d)
+        batch = Gather(shape, first)
+        flat = Concat<axis = 0>(batch, rest)
+        e = Reshape(d, flat)
+        f = MatMul(e, w)
+        g = Add(f, bias)
+        y = Softmax(g)
+        top = Constant<value = float {{0.4}}>()
+        h = Clip(c, , top)
+        z = ReduceMean<axes = [2, 3], keepdims = 0>(h)"""
+    weights = {"k": (2, 3, 2, 2), "slopes": (2, 1, 1), "w": (32, 3), "bias": 3}
+    both = "float[N,3] y, float[N,2] z"
+    network = assert_same(write(tmp_path / "m.onnx", "N,6,5,3", body, outputs=both, **weights))
+    assert (network.shapes[-1], network.channels_first) == ((5,), False)
+
+
+def test_every_outside_network(shared):
+    files = sorted((shared / "outside").rglob("*.onnx*"))
+    assert len(files) == 52
+    for file in files:
+        network = assert_same(file)
+        assert not any(isinstance(node.operator, Transpose | Affine) for node in network.nodes)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("y = Sin(x)", r"layer 'y' \(Sin\): the operator Sin is not supported"),
+        ("y = Mul(x, x)", "product of two"),
+        ("y = LeakyRelu<alpha = -1.0>(x)", "negative slope"),
+        ("y = Softmax<axis = 0>(x)", "batch axis"),
+        ("y = Relu(nowhere)", "malformed"),
+        (f"{integers('s', 2**20, 2**20)} c = ConstantOfShape(s) y = Add(x, c)", "has over"),
+        ("c = Constant<value = float {nan}>() y = Add(x, c)", "NaN"),
+    ],
+)
+def test_refuses_by_name(body, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_network(write(tmp_path / "m.onnx", "N,3", body))
+
+
+def test_refuses_damaged_and_expanding_files(tmp_path, monkeypatch):
+    file = write(tmp_path / "m.onnx", "N,30", "y = MatMul(x, w)", w=(30, 30))
+    whole = file.read_bytes()
+    for content in whole[:200], gzip.compress(whole)[:200], b"frame,angle\n", b"\xff\xd8\xff\xe0":
+        file.write_bytes(content)
+        with pytest.raises(InputError, match="not a Keras or ONNX model"):
+            read_network(file)
+    monkeypatch.setattr("steerproof.network.onnx_graph.MAX_BYTES", 2**20)
+    file.write_bytes(gzip.compress(bytes(2**24)))
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        read_network(file)
+
+
+def test_external_weights_are_read_only_from_beside_the_model(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    file = write(folder / "m.onnx", "N,30", "y = MatMul(x, w)", w=(30, 30))
+    onnx.save(onnx.load(file), file, save_as_external_data=True, location="m.data")
+    assert_same(file)
+
+    model = onnx.load(file, load_external_data=False)
+    (folder / "m.data").rename(tmp_path / "m.data")
+    model.graph.initializer[0].external_data[0].value = "../m.data"
+    file.write_bytes(model.SerializeToString())
+    with pytest.raises(InputError, match="not a file beside it"):
+        read_network(file)
+
+
+def test_reading_needs_no_tensorflow():
+    code = "import sys, steerproof.network.original; sys.exit('keras' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
