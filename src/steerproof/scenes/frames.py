@@ -1,24 +1,31 @@
 """Frames that live in image files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from steerproof.errors import InputError
-from steerproof.images import image_shape, read_image
+from steerproof.images import image_shape, list_images, read_image
 
 MAX_FRAMES = 100_000
 MEMORY_BYTES = 400_000_000  # for the decoded frames of one scene
+
+
+def list_frames(folder: Path) -> list[Path]:
+    files = list_images(folder)
+    if not files:
+        raise InputError(folder, "holds no frames (PNG, JPEG, BMP, TIFF, WebP or PPM files)")
+    if len(files) > MAX_FRAMES:
+        raise InputError(folder, f"has more than the limit of {MAX_FRAMES:,} frames")
+    return files
 
 
 class FrameFiles(Sequence[np.ndarray]):
     """Read-only frames of one size. Each is decoded once if all fit in memory, else on each use."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        if len(files) > MAX_FRAMES:
-            raise InputError(files[0].parent, f"has more than the limit of {MAX_FRAMES:,} frames")
         self.files = files
         self.shape = image_shape(files[0])
         for file in files[1:]:
@@ -33,6 +40,12 @@ class FrameFiles(Sequence[np.ndarray]):
         if isinstance(index, slice):
             return [self._decode(file) for file in self.files[index]]
         return self._decode(self.files[index])
+
+    def select(self, indices: Iterable[int]) -> "FrameFiles":
+        """Some of the frames; those already decoded stay so."""
+        part = FrameFiles([self.files[index] for index in indices])
+        part._decoded = {file: self._decoded[file] for file in part.files if file in self._decoded}
+        return part
 
     def load(self) -> None:
         """Decode now what will be kept, so that later work is timed without it."""

@@ -48,6 +48,11 @@ def in_view(quads: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return ((high > -0.5) & (low < np.array(shape[1::-1]) - 0.5)).all(axis=-1)
 
 
+def share_in_view(quads: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Roughly how much of each board's area is in a frame of this shape."""
+    return area(quads.clip(-0.5, np.array(shape[1::-1]) - 0.5)) / area(quads)
+
+
 def homography(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return cv2.getPerspectiveTransform(source.astype("f4"), target.astype("f4"))
 

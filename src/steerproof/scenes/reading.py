@@ -7,10 +7,9 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from steerproof.errors import InputError
-from steerproof.images import list_images
 from steerproof.scenes import quads
 from steerproof.scenes.details import read_details
-from steerproof.scenes.frames import FrameFiles
+from steerproof.scenes.frames import FrameFiles, list_frames
 from steerproof.scenes.labels.finding import read_labels
 from steerproof.scenes.labels.labels import Frame, Labels
 from steerproof.scenes.repair import flag_slips, repair_single_strays, repair_stray_pairs
@@ -24,9 +23,7 @@ def read_scene(folder: Path, labels: Path | None = None) -> Scene:
 
     Whatever is repaired, flagged or left out goes into the scene's notes and the log.
     """
-    files = list_images(folder)
-    if not files:
-        raise InputError(folder, "holds no frames (PNG, JPEG, BMP, TIFF, WebP or PPM files)")
+    files = list_frames(folder)
     found = read_labels(labels or folder)
     labelled, left_out = _match(found, files)
     shown = sorted(labelled)
@@ -41,7 +38,7 @@ def read_scene(folder: Path, labels: Path | None = None) -> Scene:
         raise InputError(found.file, "the board is outside the picture in every frame")
     if not visible.all():
         left_out |= dict.fromkeys(np.compress(~visible, shown), "outside the picture")
-        frames = FrameFiles([files[at] for at in np.compress(visible, shown)])
+        frames = frames.select(np.flatnonzero(visible))
     frames.load()
 
     names = [file.name for file in frames.files]
@@ -92,7 +89,7 @@ def _clean(labels: Labels, given: np.ndarray, names: list[str]) -> tuple[np.ndar
     corners = quads.clockwise(mended)
     reordered = (corners != mended).any(axis=(1, 2))
     if labels.named_corners and reordered.any():
-        which = _listed(np.compress(reordered, names).tolist())
+        which = listed(np.compress(reordered, names).tolist())
         notes.append(f"put crossed or misnamed corners in order in {which}")
     for repair in (repair_single_strays, repair_stray_pairs):
         corners, repairs = repair(corners, names)
@@ -120,9 +117,10 @@ def _left_out_notes(left_out: dict[int, str], files: list[Path]) -> list[str]:
     by_reason = defaultdict(list)
     for at, reason in sorted(left_out.items()):
         by_reason[reason].append(files[at].name)
-    return [f"left out as {reason}: {_listed(names)}" for reason, names in by_reason.items()]
+    return [f"left out as {reason}: {listed(names)}" for reason, names in by_reason.items()]
 
 
-def _listed(names: list[str]) -> str:
-    shown = ", ".join(names[:3]) + ", …" * (len(names) > 3)
+def listed(names: list[str], most: int = 3) -> str:
+    """For a note: how many frames, and the first of them."""
+    shown = ", ".join(names[:most]) + ", …" * (len(names) > most)
     return f"{len(names)} frame{'s' * (len(names) > 1)} ({shown})"

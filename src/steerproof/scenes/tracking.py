@@ -1,0 +1,151 @@
+"""From a video or a folder of frames to a scene."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from steerproof.errors import InputError
+from steerproof.images import write_image
+from steerproof.progress import progress
+from steerproof.scenes import quads
+from steerproof.scenes.alignment import Reference, refine
+from steerproof.scenes.contact import contact_sheet
+from steerproof.scenes.following import DOUBTFUL, follow_all
+from steerproof.scenes.markers import find_calibration_board
+from steerproof.scenes.pictures import SEARCH_SIDE, find_picture
+from steerproof.scenes.reading import listed
+from steerproof.scenes.scene import Scene
+from steerproof.scenes.video import Footage, open_footage, walk
+from steerproof.scenes.writing import write_scene
+
+log = logging.getLogger(__name__)
+
+LEAST_AREA = 400  # pixels: the paper's rule
+EDGE_TOLERANCE = 0.04  # board widths by which a corner may lie outside the frame
+CONTACT_SHEET = Path("review/contact_sheet.jpg")
+LOOKS = (12, 60, 300)  # frames searched for a board, more each time that none shows one
+
+Corners = Mapping[int, np.ndarray]
+
+
+def track(source: Path, corners: Corners | None = None, picture: np.ndarray | None = None) -> Scene:
+    """The frames that show the whole board with more than 400 pixels.
+
+    The board is the one with these corners in these frames; else the one that shows `picture`;
+    else a calibration board. Frames are decoded from `source` when they are used.
+    """
+    return _track(source, corners, picture)[0]
+
+
+def track_scene(
+    source: Path, out: Path, corners: Corners | None = None, picture: np.ndarray | None = None
+) -> Scene:
+    """Tracks, and writes the scene's folder with a contact sheet in it."""
+    scene, flagged = _track(source, corners, picture)
+    sheet = contact_sheet(scene, flagged)
+    write_scene(scene, out)
+    write_image(out / CONTACT_SHEET, sheet)
+    return scene
+
+
+def _track(
+    source: Path, corners: Corners | None, picture: np.ndarray | None
+) -> tuple[Scene, set[int]]:
+    footage = open_footage(source)
+    if corners:
+        known = {index: _given(footage, index, corners[index]) for index in sorted(corners)}
+    else:
+        known = _found(footage, picture)
+    matches, notes = follow_all(footage, known)
+
+    shape = next(iter(known.values())).image.shape
+    span = range(min(matches), max(matches) + 1)
+    left_out = {
+        "hidden or lost": [at for at in span if at not in matches],
+        f"{LEAST_AREA} pixels or less": [
+            at for at, match in matches.items() if quads.area(match.corners) <= LEAST_AREA
+        ],
+        "partly out of view": [
+            at for at, match in matches.items() if not _is_whole(match.corners, shape)
+        ],
+    }
+    kept = sorted(set(span).difference(*left_out.values()))
+    if not kept:
+        raise InputError(source, f"no frame shows the whole board with over {LEAST_AREA} pixels")
+    for reason, indices in left_out.items():
+        if indices:
+            notes.append(f"left out as {reason}: {listed([footage.name(at) for at in indices])}")
+    names = [footage.name(at) for at in kept]
+    flagged = [place for place, at in enumerate(kept) if matches[at].confidence < DOUBTFUL]
+    if flagged:
+        notes.append(f"flagged as doubtful and kept: {listed([names[at] for at in flagged], 20)}")
+    for note in notes:
+        log.warning("%s: %s", source, note)
+    tracked = np.array([matches[at].corners for at in kept])
+    scene = Scene(source.resolve().stem, names, footage.select(kept), tracked, tuple(notes))
+    return scene, set(flagged)
+
+
+def _given(footage: Footage, index: int, corners: np.ndarray) -> Reference:
+    frame = footage.frame(index)
+    if frame is None:
+        raise InputError(footage.path, f"has frames 0 to {len(footage) - 1}, and no frame {index}")
+    quad = quads.clockwise(np.asarray(corners, float))
+    if not quads.is_convex(quad):
+        raise InputError(footage.path, f"the corners in frame {index} make a flat or dented shape")
+    if quads.share_in_view(quad, frame.shape) < 0.5:
+        size = f"{frame.shape[1]}×{frame.shape[0]}"
+        raise InputError(
+            footage.path, f"the corners in frame {index} lie outside its {size} pixels"
+        )
+    return Reference(frame, quad)
+
+
+def _found(footage: Footage, picture: np.ndarray | None) -> dict[int, Reference]:
+    if picture is not None and picture.std(axis=(0, 1)).max() < 4:
+        raise InputError(footage.path, "a board of one colour cannot be found; give its corners")
+    for looks in LOOKS:
+        step = max(len(footage) // looks, 1)
+        best = _marked(footage, step) if picture is None else _pictured(footage, step, picture)
+        if best or step == 1:
+            break
+    if best is None:
+        wanted = "a calibration board" if picture is None else "the picture"
+        raise InputError(footage.path, f"{wanted} was not found; give --frame and --corners")
+    return dict([best])
+
+
+def _marked(footage: Footage, step: int) -> tuple[int, Reference] | None:
+    """The largest of the clear views of a calibration board."""
+    views = {}
+    for index, frame in progress(walk(footage, step // 2, step), "looking for the board"):
+        match = find_calibration_board(frame)
+        if match and match.confidence > 0.85 and _is_whole(match.corners, frame.shape):
+            views[index] = match
+    if not views:
+        return None
+    surest = max(match.confidence for match in views.values())
+    clear = [index for index in views if views[index].confidence > surest - 0.04]
+    index = max(clear, key=lambda at: float(quads.area(views[at].corners)))
+    return index, _given(footage, index, views[index].corners)
+
+
+def _pictured(footage: Footage, step: int, picture: np.ndarray) -> tuple[int, Reference] | None:
+    reduced = {}
+    for index, frame in progress(walk(footage, step // 2, step), "looking for the board"):
+        scale = min(1, 2 * SEARCH_SIDE / max(frame.shape))
+        reduced[index] = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    if not (found := find_picture(list(reduced.values()), picture)):
+        return None
+    index = list(reduced)[found[0]]
+    rough = _given(footage, index, (found[1].corners + 0.5) / scale - 0.5)
+    match = refine(Reference.of_picture(picture), rough.image, rough.corners)
+    return index, Reference(rough.image, match.corners)
+
+
+def _is_whole(corners: np.ndarray, shape: tuple[int, ...]) -> bool:
+    slack = 0.5 + EDGE_TOLERANCE * quads.extent(corners)[0]
+    return bool(((corners > -slack) & (corners < np.array(shape[1::-1]) - 1 + slack)).all())
