@@ -68,7 +68,7 @@ def test_keras_2_agrees_with_a_forward_pass_written_out(shared, frame, tmp_path)
     file = shared / "outside/steering/keras2_cropping.h5"
     model = load_model(card(tmp_path, file, colour="bgr", scale=1 / 255, offset=-0.5, **LAMBDA))
     first, (kernel, bias) = stored(file, "conv2d_1", "dense_1")
-    x = pool(conv(frame[70:-25, :, ::-1] / 255 - 0.5, *first).clip(0))
+    x = pool(conv(model.shrink([frame])[0, 70:-25, :, ::-1] / 255 - 0.5, *first).clip(0))
     assert model.steer([frame]) / -25 == pytest.approx(x.ravel() @ kernel + bias, abs=1e-5)
 
     save_model(model, tmp_path / "copy")
@@ -89,7 +89,7 @@ def test_weights_alone_with_a_built_in_architecture(shared, tmp_path):
         digits, labels = data["x_test"][:200].reshape(-1, 28, 28, 1), data["y_test"][:200]
     assert (model.predict(digits / 255).argmax(1) == labels).mean() > 0.97
 
-    with pytest.raises(InputError, match="for 5 layers, but the architecture has 6"):
+    with pytest.raises(InputError, match="for 5 layers, but the architecture has 7"):
         load_model(card(tmp_path, file, architecture="dave_v3"))
 
 
