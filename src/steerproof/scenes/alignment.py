@@ -3,8 +3,8 @@
 The board is always compared with the same reference view, so errors do not add up over a drive.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -13,11 +13,13 @@ import numpy as np
 from steerproof.scenes import quads
 
 COARSE, FINE = 18, 44  # side of a square with the area at which a board is compared
-LENS_BLUR = 0.7  # pixels
+LENS_BLUR = 0.9  # pixels
 MAX_STEPS = 8
 # How firmly a step keeps the rough idea's position (x, y), size, turn, stretch, shear and
 # perspective (x, y). Little texture then leaves a board's shape alone instead of bending it.
-STIFFNESS = np.array([0, 0, 0, 1, 1, 1, 10, 10]) * 1e-3 + 1e-6
+STIFFNESS = np.array([0, 0, 0, 1, 1, 1, 10, 10]) * 0.01 + 1e-6
+# Cameras and codecs keep colour less sharply than brightness, so colour counts for less.
+DESATURATE = (0.4 * np.eye(3) + 0.6 * np.array([[0.299], [0.587], [0.114]])).astype("f4")
 SQUARE = 2 * quads.UNIT_SQUARE - 1
 
 Size = tuple[int, int]  # columns and rows that the board itself takes in a patch
@@ -32,24 +34,34 @@ class Match(NamedTuple):
 class Reference:
     image: np.ndarray
     corners: np.ndarray
-    in_scene: bool = True  # seen through a camera, with surroundings; else the bare picture
+    blurred: bool = True  # seen through a camera; else the bare picture
+    outlined: bool = True  # whether a rim of the surroundings is compared too
 
     @classmethod
     def of_picture(cls, picture: np.ndarray) -> "Reference":
         # Each pixel is a flat square, which interpolation must not smear.
         repeat = -(-4 * FINE // min(picture.shape[:2]))
         image = picture.repeat(repeat, 0).repeat(repeat, 1)
-        return cls(image, quads.UNIT_SQUARE * image.shape[1::-1] - 0.5, in_scene=False)
+        return cls(
+            image, quads.UNIT_SQUARE * image.shape[1::-1] - 0.5, blurred=False, outlined=False
+        )
+
+    @cached_property
+    def variants(self) -> list["Reference"]:
+        """With its rim and, if it has a pattern of its own, without: what is behind may change."""
+        bare = replace(self, outlined=False)
+        face, _ = bare.patch(patch_size(self.corners, FINE), self.corners)
+        return [self, bare] if face[1:-1, 1:-1].std(axis=(0, 1)).max() > 5 else [self]
 
     def patch(self, size: Size, seen_as: np.ndarray) -> tuple[np.ndarray, int]:
         """The view as sharp as a board with the corners `seen_as` shows it, and its margin.
 
         A margin brings the board's outline in, which is all the texture that a plain one has.
         """
-        margin = max(1, round(0.06 * min(size))) if self.in_scene else -1
+        margin = max(1, round(0.06 * min(size))) if self.outlined else -1
         patch = rectify(self.image, self.corners, size, margin)
         blur = (LENS_BLUR * size[0] / quads.extent(seen_as)[0]) ** 2
-        if self.in_scene:
+        if self.blurred:
             blur -= (LENS_BLUR * size[0] / quads.extent(self.corners)[0]) ** 2
         return (cv2.GaussianBlur(patch, (0, 0), blur**0.5) if blur > 0.05 else patch), margin
 
@@ -110,7 +122,7 @@ def _align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: i
     trust *= _inside(corners, points, frame) & _inside(reference.corners, points, reference.image)
     if trust.sum() < 0.3 * on_board.sum():
         return Match(corners, 0.0)
-    weights, total = trust, np.zeros(8)
+    weights, total, corner_motion = trust, np.zeros(8), _motion(SQUARE)
     for _ in range(MAX_STEPS):
         wanted = _standardised(template, weights)
         seen = _standardised(rectify(frame, corners, size, margin), weights)
@@ -129,11 +141,11 @@ def _align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: i
             hessian + np.diag(stiffness), weighted.T @ error.ravel() - stiffness * total
         )
         total += step
-        moved = quads.transform(quads.homography(SQUARE, corners), SQUARE + _motion(SQUARE) @ step)
+        moved = quads.transform(quads.homography(SQUARE, corners), SQUARE + corner_motion @ step)
         if abs(total).max() > 1 or not quads.is_convex(moved):
             return Match(corners, 0.0)
         corners = moved
-        if abs(step).max() * max(size) < 0.1:
+        if abs(step).max() * max(size) < (0.1 if side == FINE else 0.3):
             break
     return Match(corners, _correlation(template, rectify(frame, corners, size, margin), trust))
 
@@ -168,7 +180,7 @@ def _inside(corners: np.ndarray, points: np.ndarray, image: np.ndarray) -> np.nd
 def _standardised(patch: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each channel centred and scaled; a flat channel is not blown up to the others' contrast."""
     share = weights.ravel() / weights.sum()
-    centred = patch.reshape(-1, 3) - share @ patch.reshape(-1, 3)
+    centred = (patch.reshape(-1, 3) - share @ patch.reshape(-1, 3)) @ DESATURATE
     variance = share @ centred**2
     return (centred / np.sqrt(2 * variance + variance.mean() + 1)).reshape(patch.shape)
 

@@ -13,6 +13,9 @@ from steerproof.scenes.video import Footage, walk
 # Correlations with the view in the known frame:
 LOST = 0.55
 DOUBTFUL = 0.75
+SURE = 0.85
+
+MAX_CHANGE = 0.3  # in the logarithm of width or height, beyond what was predicted
 MAX_GAP = 5  # frames for which a wiper or a post may hide the board
 SMALLEST = 200  # pixels; well under the size from which frames are kept
 DISAGREEMENT = 0.15  # board widths between the tracks from two known frames
@@ -64,17 +67,20 @@ def follow_all(footage: Footage, known: dict[int, Reference]) -> tuple[dict[int,
 def _search(
     reference: Reference, frame: np.ndarray, guess: np.ndarray, after_gap: bool
 ) -> Match | None:
-    def plausible(match: Match, least: float) -> bool:
-        change = quads.extent(match.corners) / quads.extent(guess)
-        return match.confidence >= least and bool(abs(np.log(change)).max() < 0.35)
-
-    near = locate(reference, frame, guess, reach=0.7)
-    if plausible(near, DOUBTFUL):
-        return near
-    far = locate(reference, frame, guess, reach=2.5)
-    if plausible(far, max(DOUBTFUL, near.confidence + 0.1)):
-        return far
-    return near if plausible(near, LOST) and not after_gap else None
+    """Close by first. A match far away, or after the board was hidden, must be beyond doubt."""
+    best = None
+    for reach, least in ((0.7, DOUBTFUL if after_gap else LOST), (2.5, DOUBTFUL)):
+        for variant in reference.variants:
+            match = locate(variant, frame, guess, reach)
+            change = abs(np.log(quads.extent(match.corners) / quads.extent(guess))).max()
+            needed = max(least, best.confidence + 0.03) if best else least
+            if match.confidence > needed and change < MAX_CHANGE:
+                best = match
+            if best and best.confidence > SURE:
+                return best
+        if best and best.confidence > DOUBTFUL:
+            break
+    return best
 
 
 def _blend(earlier: Match, later: Match, share: float) -> Match:

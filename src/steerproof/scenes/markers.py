@@ -4,13 +4,14 @@ Outer corners may vanish against sky or trees, but the four inner corners of the
 Those are found first, and the board's edges from there, so marks may have any size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from steerproof.scenes import quads
-from steerproof.scenes.alignment import Match, Reference, patch_size, rectify, refine
+from steerproof.scenes.alignment import Reference, patch_size, rectify, refine
 
 # The colours of the face and of the corner marks.
 CALIBRATION_COLOURS = {
@@ -25,15 +26,43 @@ SEARCH_SIDE = 960  # larger frames are halved before the search
 SAMPLES = 60  # across the rectangle of the inner corners
 
 
+class View(NamedTuple):
+    inner: np.ndarray  # the marks' inner corners
+    marks: np.ndarray  # their width and height, as shares of the inner rectangle's
+    confidence: float = 0.0
+
+    @property
+    def corners(self) -> np.ndarray:
+        outside = quads.UNIT_SQUARE * (1 + 2 * self.marks) - self.marks
+        return quads.transform(quads.homography(quads.UNIT_SQUARE, self.inner), outside)
+
+
 def calibration_board(kind: str, shape: tuple[int, int] = (40, 60)) -> np.ndarray:
     """The picture, of these rows and columns, with square marks."""
     side = round(MARK_SHARE * min(shape))
     return _marked(shape, (side, side), *CALIBRATION_COLOURS[kind])
 
 
-def find_calibration_board(frame: np.ndarray) -> Match | None:
-    found = (_measure(frame, inner) for inner in _inner_corners(frame))
-    return max(filter(None, found), key=lambda match: match.confidence, default=None)
+def find_calibration_board(
+    frames: Iterable[tuple[int, np.ndarray]],
+) -> tuple[int, np.ndarray] | None:
+    """Among numbered frames, the largest clear view of a calibration board, and its corners."""
+    views = {}
+    for index, frame in frames:
+        found = filter(None, (_measure(frame, inner) for inner in _inner_corners(frame)))
+        view = max(found, key=lambda view: view.confidence, default=None)
+        if view and view.confidence > 0.85 and quads.is_whole(view.corners, frame.shape):
+            views[index] = view
+    if not views:
+        return None
+    surest = max(view.confidence for view in views.values())
+    views = {index: view for index, view in views.items() if view.confidence > surest - 0.04}
+    areas = np.array([quads.area(view.inner) for view in views.values()])
+    # One frame's background may fake or hide an edge, but the marks' size is the same in all.
+    sizes = np.array([view.marks for view in views.values()])
+    marks = np.quantile(sizes, 0.5, axis=0, weights=areas, method="inverted_cdf")
+    index = list(views)[areas.argmax()]
+    return index, View(views[index].inner, marks).corners
 
 
 def _marked(shape: tuple[int, int], mark: tuple[int, int], face: tuple, ink: tuple) -> np.ndarray:
@@ -58,7 +87,7 @@ def _inner_corners(frame: np.ndarray) -> list[np.ndarray]:
 
 
 def _junctions(grey: np.ndarray) -> list[np.ndarray]:
-    """For each corner: x, y and contrast where that quadrant is dark and the others evenly light."""
+    """For each corner: x, y and contrast where that quadrant is dark and the rest is light."""
     smooth = cv2.blur(grey, (3, 3)).astype("i2")
     around = [smooth[:-4, :-4], smooth[:-4, 4:], smooth[4:, 4:], smooth[4:, :-4]]
     found = []
@@ -98,57 +127,56 @@ def _crossness(grey: np.ndarray, inner: np.ndarray) -> float:
     return float(1 - 3 * face.std() / max(face.mean() - ink.max(), 1))
 
 
-def _measure(frame: np.ndarray, inner: np.ndarray) -> Match | None:
-    """The board around four inner corners, if the frame bears it out."""
-    match = None
-    for _ in range(2):  # the second time, from inner corners exact to a fraction of a pixel
-        marks = _mark_extent(frame, inner)
-        if marks is None:
-            return None
-        shape = (2 * SAMPLES + 2 * marks[1], 2 * SAMPLES + 2 * marks[0])
-        inside = quads.UNIT_SQUARE * 2 * SAMPLES + marks
-        outside = quads.UNIT_SQUARE * shape[::-1]
-        outer = quads.transform(quads.homography(inside, inner), outside)
-        seen = rectify(frame, outer, shape[::-1])
-        face = np.median(seen[marks[1] : -marks[1], marks[0] : -marks[0]], axis=(0, 1))
-        ink = np.median(seen[np.ix_(*([side // 2, -side // 2] for side in marks[::-1]))], (0, 1))
-        picture = _marked(shape, marks[::-1], tuple(face), tuple(ink))
-        match = refine(Reference.of_picture(picture), frame, outer)
-        if match.confidence < 0.7:
-            return None
-        inner = quads.transform(quads.homography(outside, match.corners), inside)
-    return match
+def _measure(frame: np.ndarray, inner: np.ndarray) -> View | None:
+    """The board around four rough inner corners, if the frame bears it out."""
+    # First the inner corners exactly, from the two or three pixels around them.
+    view = _fit(frame, View(inner, np.maximum(3.5 / quads.extent(inner), 0.12)))
+    marks = _mark_extent(frame, view.inner) if view.confidence > 0.6 else None
+    return None if marks is None else _fit(frame, View(view.inner, marks))
 
 
-def _mark_extent(frame: np.ndarray, inner: np.ndarray) -> tuple[int, int] | None:
-    """Width and height of the marks, in half samples: the first strong edge, going outwards."""
+def _fit(frame: np.ndarray, view: View) -> View:
+    """Aligns a drawn board, in the colours that the frame shows."""
+    across = 3 * SAMPLES
+    mark = np.maximum((view.marks * across).round().astype(int), 1)
+    columns, rows = (across + 2 * mark).tolist()
+    seen = rectify(frame, view.corners, (columns, rows))
+    face = np.median(seen[mark[1] : -mark[1] : 8, mark[0] : -mark[0] : 8], axis=(0, 1))
+    ink = np.median(seen[np.ix_(*([side // 2, -side // 2] for side in mark[::-1]))], axis=(0, 1))
+    picture = _marked((rows, columns), (mark[1], mark[0]), tuple(face), tuple(ink))
+    match = refine(Reference.of_picture(picture), frame, view.corners)
+    to_frame = quads.homography(quads.UNIT_SQUARE * (columns, rows), match.corners)
+    inner = quads.transform(to_frame, quads.UNIT_SQUARE * across + mark)
+    return View(inner, view.marks, match.confidence)
+
+
+def _mark_extent(frame: np.ndarray, inner: np.ndarray) -> np.ndarray | None:
+    """The marks end at the first strong edge on the way outwards."""
     reach = 3 * SAMPLES // 2
     patch = rectify(frame, inner, (SAMPLES, SAMPLES), reach)
+    pixel = SAMPLES / quads.extent(inner)  # in samples
     extent = []
-    for view, (along, across) in zip(
-        (patch, patch.swapaxes(0, 1)), (quads.extent(inner), quads.extent(inner)[::-1]), strict=True
-    ):
+    for view, along, across in ((patch, *pixel), (patch.swapaxes(0, 1), *pixel[::-1])):
         # Three bands run outwards: through a mark, through the face, and through another mark.
-        depth = max(round(2 * SAMPLES / across), 2)
+        depth = max(round(2 * across), 2)
         bands = [reach - depth, *range(reach + depth, reach + SAMPLES - depth), -reach + depth - 1]
-        profile = cv2.GaussianBlur(view[bands], (0, 1), max(0.5 * SAMPLES / along, 0.6))
+        profile = cv2.GaussianBlur(view[bands], (0, 1), max(along, 0.8))  # wider than chroma blocks
         profile = np.stack([profile[0], np.median(profile[1:-1], axis=0), profile[-1]])
-        change = np.linalg.norm(np.diff(profile, axis=1), axis=2)
-        outwards = change[:, reach + SAMPLES - 1 :] + change[:, reach - 1 :: -1]
-        edge = _first_edge(outwards, SAMPLES / along)
+        change = np.array([0.5, 1, 0.5]) @ np.linalg.norm(np.diff(profile, axis=1), axis=2)
+        edge = _first_edge(change[reach + SAMPLES - 1 :] + change[reach - 1 :: -1])
         if edge is None:
             return None
-        extent.append(round(2 * edge))
-    return extent[0], extent[1]
+        extent.append(edge / SAMPLES)
+    return np.array(extent)
 
 
-def _first_edge(change: np.ndarray, pixel: float) -> float | None:
-    """In samples, from the change of colour along three bands; `pixel` is samples per pixel."""
-    strength = np.array([0.5, 1, 0.5]) @ change
-    start = round(max(2 * pixel, 3))  # clear of the marks' inner edges
-    before, at, after = strength[start - 1 : -2], strength[start:-1], strength[start + 1 :]
-    peaks = np.flatnonzero((at >= before) & (at > after) & (at > 0.5 * at.max()))
+def _first_edge(change: np.ndarray) -> float | None:
+    """The first clear peak after the one at 0, which is the marks' inner edge."""
+    before, at, after = change[:-2], change[1:-1], change[2:]
+    rise = at - np.minimum.accumulate(before)
+    rise[(at < before) | (at <= after)] = 0
+    peaks = np.flatnonzero(rise > max(0.35 * rise.max(), 0.1 * change[0]))
     if not peaks.size:
         return None
-    left, middle, right = before[peaks[0]], at[peaks[0]], after[peaks[0]]
-    return float(start + peaks[0] + (right - left) / (2 * (2 * middle - left - right)))
+    left, middle, right = change[peaks[0] : peaks[0] + 3]
+    return float(1 + peaks[0] + (right - left) / (2 * (2 * middle - left - right)))

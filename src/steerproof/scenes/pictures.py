@@ -1,6 +1,7 @@
 """Finding a board by the picture printed on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,50 +9,77 @@ import numpy as np
 from steerproof.scenes import quads
 from steerproof.scenes.alignment import Match, Reference, patch_size, rectify, refine
 
-ROWS = 12  # of the picture while it slides over the frame
-COLUMNS = (9, 12, 15, 19, 24)  # its pixels need not be square, and it may be seen at an angle
-SCALE_STEP = 1.15
-SEARCH_SIDE = 480  # of a frame at the finest scale searched
-PROMISING, FOUND, CERTAIN = 0.45, 0.75, 0.85  # correlations
+KEPT_SIDE, SEARCH_SIDE = 720, 480  # of a frame: as kept for checking, and at the finest scale
+PROMISING, FOUND, CERTAIN = 0.4, 0.7, 0.82  # correlations
 
 
-def find_picture(frames: Sequence[np.ndarray], picture: np.ndarray) -> tuple[int, Match] | None:
-    """The frame that shows the picture best. Large boards are tried first: they are the cheapest."""
+class Sweep(NamedTuple):
+    """The sizes at which the picture slides over the frames."""
+
+    rows: int
+    columns: tuple[int, ...]  # its pixels need not be square, and it may be seen at an angle
+    scale_step: float
+
+
+# A fine pattern averages to grey in few rows, and matches only at nearly its true size.
+SWEEPS = (Sweep(12, (9, 12, 15, 18, 23), 1.15), Sweep(24, tuple(range(20, 50, 2)), 1.07))
+
+
+def find_picture(
+    frames: Iterable[tuple[int, np.ndarray]], picture: np.ndarray
+) -> tuple[int, np.ndarray] | None:
+    """Among numbered frames, the one that shows the picture best, and its corners there."""
     reference = Reference.of_picture(picture)
-    templates = [_standard(reference.image, (columns, ROWS)) for columns in COLUMNS]
-    found = []
-    scale = 1.3 * ROWS / min(frames[0].shape[:2])
-    while scale <= min(0.8, SEARCH_SIDE / max(frames[0].shape)):
-        places = [(*_slide(frame, scale, templates), at) for at, frame in enumerate(frames)]
-        for score, corners, at in sorted(places, key=lambda place: -place[0])[:2]:
+    reduced, shrink = {}, 1.0
+    for index, frame in frames:
+        shrink = min(1, KEPT_SIDE / max(frame.shape))
+        reduced[index] = _scaled(frame, shrink)
+    found: list[tuple[int, Match]] = []
+    for sweep in SWEEPS:
+        for index, corners in _candidates(reduced, reference.image, sweep):
+            match = refine(reference, reduced[index], corners)
+            if match.confidence > FOUND and _has_outline(reduced[index], match.corners):
+                found.append((index, match))
+                if match.confidence > CERTAIN:
+                    break
+        if found:
+            index, match = max(found, key=lambda pair: pair[1].confidence)
+            return index, (match.corners + 0.5) / shrink - 0.5
+    return None
+
+
+def _candidates(
+    frames: dict[int, np.ndarray], picture: np.ndarray, sweep: Sweep
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The best two places at each scale. Large boards come first: they are the cheapest to try."""
+    # The outermost pixels mix with the surroundings.
+    templates = [
+        cv2.resize(picture, (columns, sweep.rows), interpolation=cv2.INTER_AREA)[1:-1, 1:-1]
+        for columns in sweep.columns
+    ]
+    shape = next(iter(frames.values())).shape
+    scale = 1.3 * sweep.rows / min(shape[:2])
+    while scale <= min(0.8, SEARCH_SIDE / max(shape)):
+        places = [(*_slide(_scaled(frames[at], scale), templates), at) for at in frames]
+        for score, box, index in sorted(places, key=lambda place: -place[0])[:2]:
             if score > PROMISING:
-                match = refine(reference, frames[at], corners)
-                if match.confidence > FOUND and _has_outline(frames[at], match.corners):
-                    found.append((at, match))
-        if any(match.confidence > CERTAIN for _, match in found):
-            break
-        scale *= SCALE_STEP
-    return max(found, key=lambda pair: pair[1].confidence, default=None)
+                yield index, box / scale - 0.5
+        scale *= sweep.scale_step
 
 
-def _standard(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Without its outermost pixels, which mix with the surroundings."""
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)[1:-1, 1:-1]
+def _scaled(frame: np.ndarray, scale: float) -> np.ndarray:
+    return cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def _slide(
-    frame: np.ndarray, scale: float, templates: list[np.ndarray]
-) -> tuple[float, np.ndarray]:
-    """The best correlation of any template at one scale, and the corners there."""
-    small = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+def _slide(frame: np.ndarray, templates: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    """The best correlation of any template, and the box of the whole picture there."""
     best = 0.0, quads.UNIT_SQUARE
     for template in templates:
-        if template.shape[1] <= small.shape[1]:
-            scores = cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
+        if template.shape[1] <= frame.shape[1]:
+            scores = cv2.matchTemplate(frame, template, cv2.TM_CCOEFF_NORMED)
             _, score, _, place = cv2.minMaxLoc(scores)
             if score > best[0]:
-                box = quads.UNIT_SQUARE * (template.shape[1] + 2, ROWS) + place - 1
-                best = score, box / scale - 0.5
+                best = score, quads.UNIT_SQUARE * np.add(template.shape[1::-1], 2) + place - 1
     return best
 
 

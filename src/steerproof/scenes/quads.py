@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 
 UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+NEXT = np.array([1, 2, 3, 0])
 
 
 def edges(quads: np.ndarray) -> np.ndarray:
     """Top, right, bottom and left edge, as vectors that run clockwise."""
-    return np.roll(quads, -1, axis=-2) - quads
+    return quads[..., NEXT, :] - quads
 
 
 def extent(quads: np.ndarray) -> np.ndarray:
@@ -18,15 +19,15 @@ def extent(quads: np.ndarray) -> np.ndarray:
 
 
 def area(quads: np.ndarray) -> np.ndarray:
-    return _cross(quads, np.roll(quads, -1, axis=-2)).sum(axis=-1) / 2
+    return _cross(quads, quads[..., NEXT, :]).sum(axis=-1) / 2
 
 
 def is_convex(quads: np.ndarray) -> np.ndarray:
     """Whether each corner turns clockwise by more than about a degree."""
     sides = edges(quads)
     lengths = np.linalg.norm(sides, axis=-1)
-    turns = _cross(sides, np.roll(sides, -1, axis=-2))
-    return (turns > 0.02 * lengths * np.roll(lengths, -1, axis=-1)).all(axis=-1)
+    turns = _cross(sides, sides[..., NEXT, :])
+    return (turns > 0.02 * lengths * lengths[..., NEXT]).all(axis=-1)
 
 
 def clockwise(quads: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def clockwise(quads: np.ndarray) -> np.ndarray:
     # Upright, one pair of opposite edges points to the right and the next pair down.
     along = edges(ring) - np.roll(edges(ring), 2, axis=-2)
     along /= np.linalg.norm(along, axis=-1, keepdims=True) + 1e-12
-    first = (along[..., 0] + np.roll(along[..., 1], -1, axis=-1)).argmax(axis=-1)
+    first = (along[..., 0] + along[..., NEXT, 1]).argmax(axis=-1)
     order = (first[..., None] + np.arange(4)) % 4
     return np.take_along_axis(ring, order[..., None], axis=-2)
 
@@ -51,6 +52,12 @@ def in_view(quads: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def share_in_view(quads: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Roughly how much of each board's area is in a frame of this shape."""
     return area(quads.clip(-0.5, np.array(shape[1::-1]) - 0.5)) / area(quads)
+
+
+def is_whole(quad: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """Whether a board is inside a frame of this shape, give or take a tracker's error."""
+    slack = 0.5 + 0.03 * extent(quad)[0]
+    return bool(((quad > -slack) & (quad < np.array(shape[1::-1]) - 1 + slack)).all())
 
 
 def homography(source: np.ndarray, target: np.ndarray) -> np.ndarray:

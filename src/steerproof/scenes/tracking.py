@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from steerproof.errors import InputError
@@ -15,7 +14,7 @@ from steerproof.scenes.alignment import Reference, refine
 from steerproof.scenes.contact import contact_sheet
 from steerproof.scenes.following import DOUBTFUL, follow_all
 from steerproof.scenes.markers import find_calibration_board
-from steerproof.scenes.pictures import SEARCH_SIDE, find_picture
+from steerproof.scenes.pictures import find_picture
 from steerproof.scenes.reading import listed
 from steerproof.scenes.scene import Scene
 from steerproof.scenes.video import Footage, open_footage, walk
@@ -24,9 +23,8 @@ from steerproof.scenes.writing import write_scene
 log = logging.getLogger(__name__)
 
 LEAST_AREA = 400  # pixels: the paper's rule
-EDGE_TOLERANCE = 0.04  # board widths by which a corner may lie outside the frame
 CONTACT_SHEET = Path("review/contact_sheet.jpg")
-LOOKS = (12, 60, 300)  # frames searched for a board, more each time that none shows one
+LOOKS = (10, 40, 160)  # frames searched for a board, more each time that none shows one
 
 Corners = Mapping[int, np.ndarray]
 
@@ -69,7 +67,7 @@ def _track(
             at for at, match in matches.items() if quads.area(match.corners) <= LEAST_AREA
         ],
         "partly out of view": [
-            at for at, match in matches.items() if not _is_whole(match.corners, shape)
+            at for at, match in matches.items() if not quads.is_whole(match.corners, shape)
         ],
     }
     kept = sorted(set(span).difference(*left_out.values()))
@@ -107,45 +105,16 @@ def _given(footage: Footage, index: int, corners: np.ndarray) -> Reference:
 def _found(footage: Footage, picture: np.ndarray | None) -> dict[int, Reference]:
     if picture is not None and picture.std(axis=(0, 1)).max() < 4:
         raise InputError(footage.path, "a board of one colour cannot be found; give its corners")
-    for looks in LOOKS:
-        step = max(len(footage) // looks, 1)
-        best = _marked(footage, step) if picture is None else _pictured(footage, step, picture)
-        if best or step == 1:
-            break
-    if best is None:
-        wanted = "a calibration board" if picture is None else "the picture"
-        raise InputError(footage.path, f"{wanted} was not found; give --frame and --corners")
-    return dict([best])
-
-
-def _marked(footage: Footage, step: int) -> tuple[int, Reference] | None:
-    """The largest of the clear views of a calibration board."""
-    views = {}
-    for index, frame in progress(walk(footage, step // 2, step), "looking for the board"):
-        match = find_calibration_board(frame)
-        if match and match.confidence > 0.85 and _is_whole(match.corners, frame.shape):
-            views[index] = match
-    if not views:
-        return None
-    surest = max(match.confidence for match in views.values())
-    clear = [index for index in views if views[index].confidence > surest - 0.04]
-    index = max(clear, key=lambda at: float(quads.area(views[at].corners)))
-    return index, _given(footage, index, views[index].corners)
-
-
-def _pictured(footage: Footage, step: int, picture: np.ndarray) -> tuple[int, Reference] | None:
-    reduced = {}
-    for index, frame in progress(walk(footage, step // 2, step), "looking for the board"):
-        scale = min(1, 2 * SEARCH_SIDE / max(frame.shape))
-        reduced[index] = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    if not (found := find_picture(list(reduced.values()), picture)):
-        return None
-    index = list(reduced)[found[0]]
-    rough = _given(footage, index, (found[1].corners + 0.5) / scale - 0.5)
-    match = refine(Reference.of_picture(picture), rough.image, rough.corners)
-    return index, Reference(rough.image, match.corners)
-
-
-def _is_whole(corners: np.ndarray, shape: tuple[int, ...]) -> bool:
-    slack = 0.5 + EDGE_TOLERANCE * quads.extent(corners)[0]
-    return bool(((corners > -slack) & (corners < np.array(shape[1::-1]) - 1 + slack)).all())
+    for step in dict.fromkeys(max(len(footage) // looks, 1) for looks in LOOKS):
+        frames = progress(walk(footage, step // 2, step), "looking for the board")
+        found = find_calibration_board(frames) if picture is None else find_picture(frames, picture)
+        if found:
+            index, corners = found
+            view = _given(footage, index, corners)
+            if picture is not None:  # which was looked for in reduced frames
+                view = Reference(
+                    view.image, refine(Reference.of_picture(picture), view.image, corners).corners
+                )
+            return {index: view}
+    wanted = "a calibration board" if picture is None else "the picture"
+    raise InputError(footage.path, f"{wanted} was not found; give the corners in one frame")

@@ -11,6 +11,7 @@ from steerproof.errors import InputError
 Frame = int | str  # a position among the folder's frames, or a file name
 
 MAX_COORDINATE = 1e6
+PIXEL_EDGE_ORIGIN = -0.5  # the shift for formats whose (0, 0) is the first pixel's outer corner
 
 
 @dataclass
@@ -25,6 +26,8 @@ class Labels:
     size: tuple[float, float] | None = None  # width and height of the frames that were labelled
 
     def add(self, frame: Frame, points: ArrayLike) -> None:
+        if np.size(points) % 2:
+            raise InputError(self.file, f"frame {frame} has an odd number of coordinates")
         quad = np.asarray(points, float).reshape(-1, 2)
         if len(quad) == 5 and (quad[0] == quad[-1]).all():  # a ring, closed explicitly
             quad = quad[:4]
