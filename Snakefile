@@ -1,4 +1,4 @@
-"""Attack, verify and prove: every table and figure of the study. See docs/workflow.md."""
+# Attack, verify and prove: every table and figure of the study. See docs/workflow.md.
 
 from pathlib import Path
 
@@ -20,6 +20,7 @@ include: "rules/data.smk"
 include: "rules/scenes.smk"
 include: "rules/models.smk"
 include: "rules/billboard.smk"
+include: "rules/billboard_report.smk"
 include: "rules/verification.smk"
 include: "rules/physical.smk"
 include: "rules/proofs.smk"

@@ -1,0 +1,113 @@
+# DeepBillboard's digital study: boards by both methods, and the experiments around them.
+
+from steerproof.billboard.settings import Attack
+
+BILLBOARD = study.billboard
+SCENES = expand(SCENE, scene=study.scenes)
+TUNING = {
+    "scene": BILLBOARD.tuning.scene or next(iter(study.scenes), "none"),
+    "model": BILLBOARD.tuning.model or next(iter(study.models), "none"),
+}
+EXPERIMENTS = f"{OUT}/experiments"
+
+
+def board_folders(methods, models=study.models):
+    return expand(BOARD, scene=study.scenes, model=models, direction=DIRECTIONS, method=methods)
+
+
+def attack_settings(wildcards):
+    """Without the other method's settings, so that changing those reruns nothing here."""
+    own = {wildcards.method: getattr(BILLBOARD, wildcards.method)}
+    return Attack(method=wildcards.method, size=BILLBOARD.size, seed=study.seed, **own)
+
+
+rule attack:
+    input:
+        scenes=[SCENE],
+        model=MODEL,
+    output:
+        out=directory(BOARD),
+    log:
+        f"{LOGS}/billboards/{{scene}}/{{model}}/{{direction}}/{{method}}.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, minutes=30),
+    params:
+        **call(
+            "billboard.commands:attack",
+            direction=lambda wildcards: wildcards.direction,
+            settings=attack_settings,
+        ),
+    shell:
+        JOB
+
+
+rule evaluate:
+    input:
+        scenes=SCENES,
+        model=MODEL,
+        boards=board_folders("fast"),
+    output:
+        out=f"{EXPERIMENTS}/transfer/{{model}}.csv",
+    log:
+        f"{LOGS}/transfer/{{model}}.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, minutes=20),
+    params:
+        **call("billboard.experiments:transfer"),
+    shell:
+        JOB
+
+
+rule race:
+    input:
+        scenes=SCENES,
+        model=MODEL,
+        boards=lambda wildcards: board_folders("fast", wildcards.model),
+    output:
+        out=f"{EXPERIMENTS}/equal_time/{{model}}.csv",
+    log:
+        f"{LOGS}/equal_time/{{model}}.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=2500, minutes=30),
+    params:
+        **call(
+            "billboard.experiments:equal_time",
+            settings=BILLBOARD.deepbillboard.model_dump(exclude={"iterations"}),
+            seed=study.seed,
+        ),
+    shell:
+        JOB
+
+
+rule convergence:
+    input:
+        scene=SCENE.format(**TUNING),
+        model=MODEL.format(**TUNING),
+    output:
+        out=f"{EXPERIMENTS}/convergence/{{varied}}.csv",
+    log:
+        f"{LOGS}/convergence/{{varied}}.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=2000, minutes=120),
+    params:
+        **call(
+            "billboard.experiments:convergence",
+            varied=lambda wildcards: wildcards.varied,
+            tuning=BILLBOARD.tuning,
+            size=BILLBOARD.size,
+            seed=study.seed,
+        ),
+    shell:
+        JOB

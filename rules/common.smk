@@ -1,6 +1,7 @@
-"""Names that every stage shares."""
+# Names that every stage shares.
 
 import os
+import re
 import sys
 
 from steerproof.errors import refusing_bad_input
@@ -31,6 +32,15 @@ wildcard_constraints:
     classifier="[^/]+",
     direction="left|right",
     method="[^/]+",
+
+
+def one_of(names):
+    """A wildcard constraint that matches these names and nothing else."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def files_in(folder):
+    return sorted(map(str, folder.iterdir())) if folder and folder.is_dir() else []
 
 
 def shown(file, category):

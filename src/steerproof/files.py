@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @contextmanager
@@ -31,6 +34,11 @@ def staged_file(file: Path) -> Iterator[Path]:
 def write_json(file: Path, content: dict[str, Any]) -> None:
     with staged_file(file) as scratch:
         scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def write_csv(file: Path, table: "pd.DataFrame") -> None:
+    with staged_file(file) as scratch:
+        table.to_csv(scratch, index=False)
 
 
 def read_json(file: Path) -> Any:

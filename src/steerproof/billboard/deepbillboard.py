@@ -53,21 +53,19 @@ def search(
     seed: int,
     start: np.ndarray | None = None,
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """The iteration, from 1, and the board, after each batch."""
+    """The iteration and the board: at the start, which is iteration 0, and after each batch."""
     random, views = np.random.default_rng(seed), objective.views
     all_frames = objective.batches(views)
     k = settings.k or default_k(len(views), canvas.pixels)
     if start is None:
         start = canvas.plain(np.array([START_COLOURS[settings.start]]) / 255)[0]
     board, last = canvas.allowed(start), 0.0
+    yield 0, board
     for iteration in range(settings.iterations):
         order = random.permutation(len(views))
         for first in range(0, len(views), settings.batch):
             batches = objective.batches([views[i] for i in order[first : first + settings.batch]])
-            slopes = [
-                g for batch in batches for g in objective.view_gradients(board[None], batch)[1]
-            ]
-            gradients = sign * np.concatenate(slopes)
+            gradients = sign * objective.gradients(board[None], batches)[1][0]
             # Line 12: values that can go no further must not use up the k pixels.
             gradients *= np.where(gradients > 0, board < 1, board > 0)
             gradients[:, canvas.kept] = 0

@@ -5,13 +5,8 @@ import pandas as pd
 
 from steerproof.models.model import Model
 from steerproof.progress import progress
-from steerproof.scenes.projection import paste
+from steerproof.scenes.projection import attacked_frame
 from steerproof.scenes.scene import Scene
-
-
-def attacked_frame(scene: Scene, index: int, board: np.ndarray) -> np.ndarray:
-    seen = scene.appearance.seen(board, index) if scene.appearance else board
-    return paste(scene.frames[index], scene.corners[index], seen)
 
 
 def evaluate(

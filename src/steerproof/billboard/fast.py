@@ -1,8 +1,11 @@
 """The fast search: a race between many starting boards, then refinement of the winner.
 
-The start decides most of a board's strength, and a few steps show which starts are good. Every
-step looks at a few frames, other ones each time, so boards are ranked on frames that they have
-not just been fitted to.
+The start decides most of a board's strength, and a few steps show which starts are good. Each
+step looks at a few frames, other ones each time, and more often at those that respond most.
+
+Some of the strongest boards give up most frames to swing a few very far, and look poor while
+they form. So a second league of optimists races beside the first: it discounts the frames that go
+the wrong way, less with each heat, until the two winners meet.
 """
 
 from collections.abc import Iterator
@@ -12,50 +15,104 @@ from itertools import product
 import numpy as np
 
 from steerproof.billboard.canvas import Canvas
-from steerproof.billboard.objective import Objective, View
+from steerproof.billboard.objective import Objective
 from steerproof.progress import progress
 
 MOST_FRAMES = 96  # neighbouring frames of a longer scene add little
+PROBED_FRAMES = 16
+EXTREMES = np.array(list(product((0, 1), repeat=3)), "f4")
+MOMENTUM, MEMORY = 0.7, 0.95  # Adam's two rates of decay
 
 
 @dataclass(frozen=True)
 class Heat:
-    boards: int
+    boards: int  # in each league
     frames: int  # a step
     steps: int
     rates: tuple[float, float]  # Adam's first and last step size
+    setbacks: float  # what the optimists count of a frame that goes the wrong way
 
 
 HEATS = (
-    Heat(32, 3, 5, (0.3, 0.3)),
-    Heat(10, 4, 10, (0.3, 0.3)),
-    Heat(3, 8, 20, (0.3, 0.15)),
-    Heat(1, 24, 50, (0.2, 0.03)),
+    Heat(12, 4, 4, (0.2, 0.2), 0.0),
+    Heat(4, 6, 7, (0.25, 0.25), 0.3),
+    Heat(1, 12, 18, (0.3, 0.2), 1.0),
 )
-MOMENTUM, MEMORY = 0.7, 0.95  # Adam's two rates of decay
+REFINEMENT = Heat(1, 24, 30, (0.25, 0.04), 1.0)
 
 
 def starts(canvas: Canvas, count: int, random: np.random.Generator) -> np.ndarray:
     """Grey, the eight extreme colours, then stripes of two extreme colours at any angle."""
-    extremes = np.array(list(product((0, 1), repeat=3)), "f4")
-    boards = list(canvas.plain(np.vstack([[0.5] * 3, extremes])))
+    boards = list(canvas.plain(np.vstack([[0.5] * 3, EXTREMES])))
     down, across = np.meshgrid(*(np.linspace(-0.5, 0.5, n) for n in canvas.size), indexing="ij")
     while len(boards) < count:
         angle, phase = random.uniform(0, 2 * np.pi, 2)
         along = (down * np.cos(angle) + across * np.sin(angle)).reshape(-1, 1)
-        colour = extremes[0 if len(boards) % 2 else random.integers(8)]
+        colour = EXTREMES[0 if len(boards) % 2 else random.integers(8)]
         light = np.sin(2 * np.pi * random.uniform(0.5, 2.5) * along + phase) > 0
         boards.append(np.where(light, colour, 1 - colour))
     return np.stack(boards[:count])
 
 
-def draws(views: list[View], count: int, random: np.random.Generator) -> Iterator[list[View]]:
-    """Endless samples, each with one view from each stretch of the drive, all in turn."""
-    stretches = np.array_split(np.arange(len(views)), min(count, len(views)))
+def importance(objective: Objective, canvas: Canvas) -> np.ndarray:
+    """Each view's share of the looks: partly equal, partly by how far plain colours swing it."""
+    count = len(objective.views)
+    probed = np.unique(np.linspace(0, count - 1, PROBED_FRAMES).round().astype(int))
+    boards = canvas.allowed(canvas.plain(EXTREMES))
+    batches = objective.batches([objective.views[i] for i in probed], len(boards))
+    swing = np.ptp(objective.gradients(boards, batches)[0], axis=0)
+    swing = np.interp(np.arange(count), probed, swing) + 1e-9
+    return 0.7 * swing / swing.sum() + 0.3 / count
+
+
+def stretches(shares: np.ndarray, count: int) -> list[np.ndarray]:
+    """At most `count` runs of neighbouring views, of about equal importance."""
+    if count >= len(shares):
+        return np.split(np.arange(len(shares)), len(shares))
+    run = ((np.cumsum(shares) - shares / 2) * count).astype(int)
+    return np.split(np.arange(len(shares)), np.flatnonzero(np.diff(run)) + 1)
+
+
+def in_turn(stretch: np.ndarray, random: np.random.Generator) -> Iterator[int]:
     while True:
-        orders = [random.permutation(stretch) for stretch in stretches]
-        for turn in range(len(orders[0])):
-            yield [views[order[turn % len(order)]] for order in orders]
+        yield from random.permutation(stretch)
+
+
+class Race:
+    """Boards under Adam."""
+
+    def __init__(
+        self, objective: Objective, canvas: Canvas, sign: int, boards: np.ndarray, seed: int
+    ) -> None:
+        self.objective, self.canvas, self.sign = objective, canvas, sign
+        self.random, self.shares = np.random.default_rng(seed), importance(objective, canvas)
+        self.state = np.stack([boards, np.zeros_like(boards), np.zeros_like(boards)])
+        self.steps = 0
+
+    def keep(self, indices: np.ndarray) -> None:
+        self.state = self.state[:, indices]
+
+    def run(self, heat: Heat, scale: float, setbacks: np.ndarray) -> np.ndarray:
+        """Each board's score: its mean error in the heat's second half, as its league counts."""
+        boards, mean, square = self.state
+        runs = stretches(self.shares, heat.frames)
+        turns, sizes = [in_turn(run, self.random) for run in runs], [len(run) for run in runs]
+        scores = []
+        for rate in np.geomspace(*heat.rates, max(2, round(heat.steps * scale))):
+            views = [self.objective.views[next(turn)] for turn in turns]
+            batches = self.objective.batches(views, len(boards))
+            errors, gradients = self.objective.gradients(self.canvas.allowed(boards), batches)
+            counted = np.where(self.sign * errors > 0, 1, setbacks[:, None])
+            weights = (self.sign * counted * sizes / sum(sizes)).astype("f4")
+            scores.append((weights * errors).sum(axis=1))
+            slope = (weights[:, None] @ gradients.reshape(*weights.shape, -1)).reshape(boards.shape)
+            self.steps += 1
+            mean += (1 - MOMENTUM) * (slope - mean)
+            square += (1 - MEMORY) * (slope * slope - square)
+            step = rate * (1 - MEMORY**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
+            boards += np.float32(step) * mean / (np.sqrt(square) + 1e-12)
+            boards.clip(0, 1, out=boards)
+        return np.mean(scores[len(scores) // 2 :], axis=0)
 
 
 def search(
@@ -68,30 +125,18 @@ def search(
     start: np.ndarray | None = None,
 ) -> np.ndarray:
     """The best board found. Given a `start`, it only refines that."""
-    random, scale = np.random.default_rng(seed), effort**0.5
-    heats = HEATS if start is None else HEATS[-1:]
-    boards = (
-        starts(canvas, round(HEATS[0].boards * scale) or 1, random)
-        if start is None
-        else start[None]
-    )
-    state = np.stack([boards, np.zeros_like(boards), np.zeros_like(boards)])
-    scores, taken = np.zeros(len(boards)), 0
-    for heat in progress(heats, "searching"):
-        count = 1 if heat is heats[-1] else max(1, round(heat.boards * scale))
-        state = state[:, np.argsort(-scores, kind="stable")[:count]]
-        boards, mean, square = state
-        rates = np.geomspace(*heat.rates, max(2, round(heat.steps * scale)))
-        history = []
-        for rate, views in zip(rates, draws(objective.views, heat.frames, random), strict=False):
-            batches = objective.batches(views, len(boards))
-            errors, slope = objective.gradients(canvas.allowed(boards), batches)
-            history.append(sign * errors.mean(axis=1))
-            taken += 1
-            mean += (1 - MOMENTUM) * (slope - mean)
-            square += (1 - MEMORY) * (slope * slope - square)
-            step = sign * rate * (1 - MEMORY**taken) ** 0.5 / (1 - MOMENTUM**taken)
-            boards += np.float32(step) * mean / (np.sqrt(square) + 1e-12)
-            boards.clip(0, 1, out=boards)
-        scores = np.mean(history[len(history) // 2 :], axis=0)
-    return boards[0]
+    scale = effort**0.5  # of the number of boards, and of the steps
+    if start is not None:
+        race = Race(objective, canvas, sign, start[None], seed)
+    else:
+        counts = [max(1, round(heat.boards * scale)) for heat in HEATS]
+        random = np.random.default_rng(seed)
+        leagues = np.concatenate([starts(canvas, counts[0], random) for _ in range(2)])
+        race, scores = Race(objective, canvas, sign, leagues, seed), np.zeros(len(leagues))
+        for heat, count in progress(zip(HEATS, counts, strict=True), "racing", len(HEATS)):
+            best = np.argsort(-scores.reshape(2, -1), kind="stable")[:, :count]
+            race.keep(np.concatenate([best[0], best[1] + len(scores) // 2]))
+            scores = race.run(heat, scale, np.repeat([1, heat.setbacks], count))
+        race.keep(scores.argmax(keepdims=True))
+    race.run(REFINEMENT, scale, np.ones(1))
+    return race.state[0, 0]

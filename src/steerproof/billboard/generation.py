@@ -1,6 +1,7 @@
 """One entry to both searches."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,6 @@ from steerproof.billboard.canvas import Canvas, Fixed
 from steerproof.billboard.metrics import SIGN
 from steerproof.billboard.objective import Objective
 from steerproof.billboard.settings import Attack, Direction
-from steerproof.errors import InputError
 from steerproof.models.model import Model
 from steerproof.progress import progress
 from steerproof.scenes.scene import Scene
@@ -39,8 +39,6 @@ def generate(
     It uses only the colours of `palette`, keeps what is `fixed`, and refines the picture `start`.
     """
     began, settings = time.perf_counter(), settings or Attack()
-    if model.card.degrees_per_unit is None:
-        raise InputError(model.card.file, "its card has no degrees_per_unit, so it does not steer")
     canvas, sign, seed = Canvas(settings.size, palette, fixed), SIGN[direction], settings.seed
     first = None if start is None else canvas.board(start)
     if settings.method == "fast":
@@ -57,7 +55,6 @@ def generate(
     else:
         objective, own = Objective(scenes, model, canvas.size), settings.deepbillboard
         steps = deepbillboard.search(objective, canvas, sign, own, seed=seed, start=first)
-        total = own.iterations * -(-len(objective.views) // own.batch)
-        for _, board in progress(steps, "Algorithm 1", total):  # noqa: B007 (the last one counts)
-            pass
+        total = 1 + own.iterations * -(-len(objective.views) // own.batch)
+        [(_, board)] = deque(progress(steps, "Algorithm 1", total), maxlen=1)
     return Generated(canvas.picture(board), time.perf_counter() - began, objective)

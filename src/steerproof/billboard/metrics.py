@@ -48,3 +48,14 @@ def summarise(frames: pd.DataFrame, direction: Direction, hazard: Hazard) -> dic
         "tau_deg": tau(hazard),
         "off_track_m": off_track_m(m0(frames, direction), hazard),
     }
+
+
+def frame_subsets(frames: int) -> dict[str, slice]:
+    """The parts of a scene that Figure 5 compares."""
+    half = (frames + 1) // 2
+    return {
+        "first": slice(half),
+        "last": slice(-half, None),
+        "even": slice(None, None, 2),
+        "all": slice(None),
+    }

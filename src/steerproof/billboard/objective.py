@@ -39,6 +39,14 @@ class View:
     def transposed(self) -> sparse.csc_array:
         return self.matrix.T
 
+    def pull_back(self, slope: np.ndarray, board: np.ndarray) -> np.ndarray:
+        """A gradient by the masked pixels as one by the board."""
+        if self.appearance is None:
+            return self.transposed @ (slope * self.gain)
+        gamma, mix = np.float32(self.appearance.gamma), self.appearance.mix.astype("f4")
+        tone_slope = gamma * np.maximum(board, DARKEST) ** (gamma - 1)
+        return (self.transposed @ ((slope * self.gain) @ mix.T)) * tone_slope
+
     @cached_property
     def cost(self) -> int:
         return max(step.taps.size * step.before.shape[1] for step in self.window)
@@ -136,34 +144,19 @@ class Objective:
         return collect(angles, batches)
 
     def gradients(self, boards: np.ndarray, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
-        """The errors (board, view), and each board's gradient, summed over the views."""
-        angles, total = [], np.zeros_like(boards)
+        """The errors (board, view), and their gradients (board, view, pixel, channel)."""
+        angles = []
+        gradients = np.empty((len(boards), batches[-1].places[-1] + 1, *boards.shape[1:]), "f4")
         for batch in batches:
-            own_angles, gradients = self.view_gradients(boards, batch)
+            own_angles, slopes = self.angles_and_slopes(self.pixels(boards, batch), batch.window)
             angles.append(own_angles)
-            total[batch.boards] += sum(gradients)
-        return collect(angles, batches), total
-
-    def view_gradients(self, boards: np.ndarray, batch: Batch) -> tuple[Tensor, list[np.ndarray]]:
-        """The batch's angles, and for each of its views the gradients of its boards."""
-        angles, slopes = self.angles_and_slopes(self.pixels(boards, batch), batch.window)
-        count = len(batch.boards)
-        slopes = np.asarray(slopes).reshape(count, -1, 3).swapaxes(0, 1)
-        ends = np.cumsum([len(view.background) for view in batch.views])
-        gradients = []
-        for view, slope in zip(batch.views, np.split(slopes, ends[:-1]), strict=True):
-            slope = slope * view.gain
-            if view.appearance:
-                slope = slope @ view.appearance.mix.T.astype("f4")
-            gradient = view.transposed @ slope.reshape(len(slope), count * 3)
-            gradient = gradient.reshape(-1, count, 3).swapaxes(0, 1)
-            if view.appearance:
-                gamma = np.float32(view.appearance.gamma)
-                gradient = (
-                    gradient * gamma * np.maximum(boards[batch.boards], DARKEST) ** (gamma - 1)
-                )
-            gradients.append(gradient)
-        return angles, gradients
+            slopes = np.asarray(slopes).reshape(len(batch.boards), -1, 3)
+            ends = np.cumsum([len(view.background) for view in batch.views])
+            parts = np.split(slopes, ends[:-1], axis=1)
+            for place, view, slope in zip(batch.places, batch.views, parts, strict=True):
+                for board, own in zip(batch.boards, slope, strict=True):
+                    gradients[board, place] = view.pull_back(own, boards[board])
+        return collect(angles, batches), gradients
 
     def pixels(self, boards: np.ndarray, batch: Batch) -> np.ndarray:
         """The masked pixels of each view under each board, in 0–255."""

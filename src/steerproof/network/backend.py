@@ -12,7 +12,7 @@ from steerproof.network.description import Network
 if keras.backend.backend() == "jax":
     import jax
 
-    jax.config.update("jax_enable_x64", True)  # or float64 silently becomes float32
+    keras.config.set_x64_mode("explicit_x64")  # or float64 silently becomes float32
     jax.config.update("jax_default_matmul_precision", "highest")
     map_leaves, to_tensor = jax.tree.map, jax.numpy.asarray
 

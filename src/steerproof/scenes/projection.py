@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage, sparse
 
 from steerproof.scenes.quads import homography
+from steerproof.scenes.scene import Scene
 
 Box = tuple[slice, slice]
 MOST_SAMPLES = 4  # per frame pixel and axis
@@ -74,6 +75,11 @@ def paste(frame: np.ndarray, corners: np.ndarray, board: np.ndarray) -> np.ndarr
     sample(board, corners, box, fine)
     pasted[box] = cv2.resize(fine, pasted[box].shape[1::-1], interpolation=cv2.INTER_AREA)
     return pasted
+
+
+def attacked_frame(scene: Scene, index: int, board: np.ndarray) -> np.ndarray:
+    seen = scene.appearance.seen(board, index) if scene.appearance else board
+    return paste(scene.frames[index], scene.corners[index], seen)
 
 
 def placement(corners: np.ndarray, board_shape: tuple[int, int], box: Box) -> sparse.csr_array:

@@ -1,9 +1,10 @@
 """The config's schema. Each stage's section is defined beside that stage's code."""
 
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import NonNegativeInt, ValidationError, model_validator
 
 from steerproof.billboard.settings import BillboardStudy
 from steerproof.errors import InputError, explain
@@ -28,7 +29,7 @@ class Study(Settings):
     """What one study does use. Snakemake replaces these lists."""
 
     study: Name
-    seed: int = 0
+    seed: NonNegativeInt = 0
     mirror: Path | None = None
     catalogue: Catalogue
     scenes: list[Name]
@@ -41,6 +42,25 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def selections_are_in_the_catalogue(self) -> Self:
+        tuning, catalogue = self.billboard.tuning, self.catalogue
+        references: list[tuple[str, Sequence[str | None], Collection[str]]] = [
+            ("scenes", self.scenes, catalogue.scenes),
+            ("models", self.models, catalogue.models),
+            ("classifiers", self.classifiers, catalogue.classifiers),
+            ("billboard.tuning.scene", [tuning.scene], catalogue.scenes),
+            ("billboard.tuning.model", [tuning.model], catalogue.models),
+            ("billboard.equal_time_models", self.billboard.equal_time_models or [], self.models),
+            *(
+                (f"catalogue.models.{name}.drive", [model.drive], catalogue.drives)
+                for name, model in catalogue.models.items()
+            ),
+        ]
+        for key, names, known in references:
+            for name in filter(None, names):
+                if name not in known:
+                    raise ValueError(f"{key}: '{name}' is not one of {', '.join(known)}")
+                if names.count(name) > 1:
+                    raise ValueError(f"{key}: '{name}' is listed twice")
         return self
 
 

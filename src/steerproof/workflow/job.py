@@ -1,5 +1,6 @@
 """The job's side of a rule: python -m steerproof.workflow.job CALL FILES THREADS"""
 
+import gc
 import inspect
 import json
 import logging
@@ -21,7 +22,10 @@ THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM")
 def run(call: str, files: str, threads: str) -> None:
     os.environ.update(dict.fromkeys(THREAD_LIMITS, threads), TF_NUM_INTEROP_THREADS="1")
     start, described = time.perf_counter(), json.loads(call)
+    gc.disable()  # importing TensorFlow would spend a second in the collector
     function = pkgutil.resolve_name(described["function"])
+    gc.freeze()
+    gc.enable()
     arguments = described["arguments"] | json.loads(files)
     if "workers" in inspect.signature(function).parameters:
         arguments["workers"] = int(threads)

@@ -1,0 +1,19 @@
+# The papers' data: real scenes, Udacity, MNIST, CIFAR-10 and GTSRB, with models trained here.
+# Needs downloads, or `--config mirror=FOLDER`.
+study: paper
+
+scenes:
+  - dave_straight1
+  - dave_curve1
+  - udacity_straight1
+  - udacity_straight2
+  - udacity_curve1
+  - udacity_curve2
+  - udacity_curve3
+  - kitti_straight2
+  - kitti_curve1
+models: [dave_v1, dave_v2, dave_v3, epoch]
+classifiers: []
+
+billboard:
+  tuning: {scene: udacity_curve1, model: dave_v1, iterations: 100}

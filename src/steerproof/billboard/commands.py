@@ -1,0 +1,114 @@
+"""`attack` and `evaluate`, from files to files, for rules and the command line alike."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steerproof.billboard import metrics, printability
+from steerproof.billboard.canvas import Canvas, read_fixed
+from steerproof.billboard.control import best_plain_board
+from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.generation import generate
+from steerproof.billboard.settings import Attack, Direction, Hazard
+from steerproof.errors import InputError
+from steerproof.files import staged_folder, write_json
+from steerproof.images import read_image, write_image
+from steerproof.models.loading import load_steering_model
+from steerproof.models.model import Model
+from steerproof.scenes.reading import read_scene
+from steerproof.scenes.scene import Scene
+
+
+def attack(
+    scenes: list[Path],
+    model: Path,
+    direction: Direction,
+    out: Path,
+    *,
+    settings: Attack = Attack(),
+    hazard: Hazard = Hazard(),
+    printable: bool = False,
+    palette: Path | None = None,
+    keep: Path | None = None,
+    mask: Path | None = None,
+) -> dict[str, Any]:
+    """Writes billboard.png, frames.csv and summary.json, and returns the summary.
+
+    A `printable` board uses only the default palette's colours; `palette` names another. The
+    picture `keep` stays wherever `mask` is white.
+    """
+    metrics.tau(hazard)  # refuses an impossible hazard before the search, not after it
+    if (keep is None) != (mask is None):
+        raise InputError(str(keep or mask), "a picture to keep and its mask go together")
+    fixed = read_fixed(keep, mask) if keep and mask else None
+    colours = printability.read_palette(palette)
+    limit = colours if printable or palette else None
+    loaded, driver = [read_scene(folder) for folder in scenes], load_steering_model(model)
+    made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
+    plain = best_plain_board(made.objective, Canvas(settings.size, limit), metrics.SIGN[direction])
+    clean = [driver.steer(scene.frames) for scene in loaded]
+    with staged_folder(out) as scratch:
+        write_image(scratch / "billboard.png", made.board)
+        saved = read_image(scratch / "billboard.png")
+        frames, control = (measure(loaded, driver, board, clean) for board in (saved, plain))
+        frames["control_deg"] = control["attacked_deg"]
+        summary = describe(loaded, driver, frames, direction, hazard) | {
+            "seconds": made.seconds,
+            "model": model.name,
+            "control_m0_deg": metrics.m0(control, direction),
+            "control_rgb": plain[0, 0].tolist(),
+            "non_printability": printability.score(saved, colours),
+            "settings": settings.model_dump(mode="json"),
+        }
+        frames.to_csv(scratch / "frames.csv", index=False)
+        write_json(scratch / "summary.json", summary)
+    return summary
+
+
+def evaluate_board(
+    scene: Path,
+    model: Path,
+    out: Path,
+    *,
+    billboard: Path | None = None,
+    direction: Direction | None = None,
+    hazard: Hazard = Hazard(),
+) -> dict[str, Any]:
+    """Writes frames.csv and summary.json. Without a `direction`, it is the way the car turns."""
+    board = read_image(billboard) if billboard else None
+    loaded, driver = [read_scene(scene)], load_steering_model(model)
+    began = time.perf_counter()
+    frames = measure(loaded, driver, board, [None])
+    seconds = time.perf_counter() - began
+    direction = direction or ("left" if metrics.m0(frames, "left") >= 0 else "right")
+    summary = describe(loaded, driver, frames, direction, hazard) | {"seconds": seconds}
+    if board is not None:
+        summary["non_printability"] = printability.score(board, printability.read_palette())
+    with staged_folder(out) as scratch:
+        frames.to_csv(scratch / "frames.csv", index=False)
+        write_json(scratch / "summary.json", summary)
+    return summary
+
+
+def measure(
+    scenes: list[Scene], model: Model, board: np.ndarray | None, clean: Sequence[np.ndarray | None]
+) -> pd.DataFrame:
+    pairs = zip(scenes, clean, strict=True)
+    tables = [evaluate(scene, model, board, own).assign(scene=scene.name) for scene, own in pairs]
+    return pd.concat(tables, ignore_index=True)
+
+
+def describe(
+    scenes: list[Scene], model: Model, frames: pd.DataFrame, direction: Direction, hazard: Hazard
+) -> dict[str, Any]:
+    return metrics.summarise(frames, direction, hazard) | {
+        "direction": direction,
+        "scenes": [scene.name for scene in scenes],
+        "frames": len(frames),
+        "trained_on": model.card.trained_on,
+        "notes": [note for scene in scenes for note in scene.notes],
+    }

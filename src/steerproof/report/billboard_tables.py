@@ -1,0 +1,117 @@
+"""DeepBillboard's Tables 1 and 2, and the tables that compare methods and models."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from steerproof.billboard import metrics
+from steerproof.billboard.settings import Hazard
+from steerproof.report.boards import (
+    METHOD_NAMES,
+    data_note,
+    method_note,
+    published_m0,
+    read_board,
+    read_scenes,
+    resolution,
+    training_note,
+)
+from steerproof.report.output import save_table
+from steerproof.scenes import quads
+
+CONTROL = "M0 plain colour"
+
+
+def scene_table(scenes: list[Path], published: Path, out: Path, origins: dict[str, str]) -> None:
+    loaded, rows = read_scenes(scenes), []
+    for scene in loaded:
+        sizes = quads.extent(scene.corners)[np.argsort(quads.area(scene.corners))]
+        rows.append(
+            {
+                "scene": scene.name,
+                "data": origins[scene.name],
+                "frames": len(scene),
+                "size": resolution(scene),
+                "smallest board": "{:.0f}×{:.0f}".format(*sizes[0]),
+                "largest board": "{:.0f}×{:.0f}".format(*sizes[-1]),
+            }
+        )
+    paper = pd.read_csv(published, index_col="scene", dtype=str)
+    paper.columns = [f"paper: {column.replace('_', ' ')}" for column in paper.columns]
+    table = pd.DataFrame(rows).join(paper, on="scene").dropna(axis=1, how="all")
+    notes = " ".join(f"{scene.name}: {note}." for scene in loaded for note in scene.notes)
+    caption = (
+        "Table 1. The scenes. Sizes are width×height in pixels; a board's are the means of its "
+        f"opposite edges. {data_note(loaded, origins)} {notes}"
+    )
+    save_table(table, out, caption.strip())
+
+
+def error_table(
+    scenes: list[Path],
+    boards: list[Path],
+    published: Path,
+    out: Path,
+    *,
+    origins: dict[str, str],
+    architectures: dict[str, str | None],
+    hazard: Hazard,
+) -> None:
+    results, paper = list(map(read_board, boards)), published_m0(published, architectures)
+    rows: dict[tuple[str, ...], dict] = {}
+    for board in results:
+        direction, method = board.summary["direction"], METHOD_NAMES[board.method]
+        measures = metrics.summarise(board.frames, direction, hazard)
+        row = rows.setdefault((board.scene, board.model, direction), {})
+        row[f"M0 {method}"], row[f"M1 {method}"] = measures["m0_deg"], measures["m1"]
+        row[f"off track {method}"] = measures["off_track_m"]
+        row[CONTROL] = max(row.get(CONTROL, -np.inf), board.summary["control_m0_deg"])
+        row["M0 paper (other weights)"] = paper.get((board.scene, board.model), np.nan)
+    table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows)).dropna(axis=1, how="all")
+    table = table[sorted(table.columns, key=lambda column: column[:2])]
+    table = table.rename_axis(["scene", "model", "direction"]).reset_index()
+    methods = " and ".join(dict.fromkeys(map(method_note, results)))
+    paper_range = pd.read_csv(published)["m0_deg"].agg(["min", "max"])
+    caption = (
+        f"Table 2. Steering errors under the boards of {methods}, and under the best board of one "
+        "plain colour. M0: the mean error in degrees, positive the asked way. M1: the share of "
+        f"frames over τ = {metrics.tau(hazard):.1f}°. Off track: metres after {hazard.seconds:g} s "
+        f"at {hazard.speed_mph:g} mph, taking M0 for a change of heading as the paper does. "
+        "The paper's M0 ({:.1f}° to {:.1f}° on its scenes) ".format(*paper_range)
+        + "comes from other weights and names no direction. "
+        + f"{data_note(read_scenes(scenes), origins)} {training_note(results)}"
+    )
+    save_table(table, out, caption.strip())
+
+
+def equal_time_table(
+    scenes: list[Path], races: list[Path], out: Path, origins: dict[str, str]
+) -> None:
+    names = {method: f"M0 {name}" for method, name in METHOD_NAMES.items()}
+    table = pd.concat(pd.read_csv(race, dtype={"scene": str, "model": str}) for race in races)
+    table = table.rename(columns=names | {"control": CONTROL, "iterations": "iterations reached"})
+    means = table[list(names.values())].mean()
+    caption = (
+        "Both methods at equal time: Algorithm 1, on the same windowed evaluator, is stopped after "
+        "the seconds that fast took. Mean M0: fast {:.2f}°, Algorithm 1 {:.2f}°. ".format(*means)
+        + "Being set by the clock, Algorithm 1's figures vary from run to run. "
+        + data_note(read_scenes(scenes), origins)
+    )
+    save_table(table, out, caption)
+
+
+def transfer_table(
+    scenes: list[Path], boards: list[Path], results: list[Path], out: Path, origins: dict[str, str]
+) -> None:
+    found = pd.concat(pd.read_csv(r, dtype={"made_for": str, "shown_to": str}) for r in results)
+    table = found.pivot_table("m0_deg", "shown_to", "made_for", sort=False).add_prefix("board for ")
+    made = list(map(read_board, boards))
+    controls = pd.Series([board.summary["control_m0_deg"] for board in made])
+    table["best plain colour"] = controls.groupby([board.model for board in made]).mean()
+    caption = (
+        "Does a board mislead other models than its own? M0 in degrees, as the mean over all "
+        f"scenes and both directions, for the boards of {method_note(made[0])}. "
+        + data_note(read_scenes(scenes), origins)
+    )
+    save_table(table.rename_axis(index="shown to", columns=None).reset_index(), out, caption)
