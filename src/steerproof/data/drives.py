@@ -11,7 +11,7 @@ import pandas as pd
 from natsort import natsorted
 
 from steerproof.errors import InputError
-from steerproof.images import list_images
+from steerproof.images import image_shape, list_images
 from steerproof.sheets import as_numbers, read_sheet, read_text
 
 Stretch = tuple[str, str]  # the names of its first and last frame
@@ -37,6 +37,11 @@ class Drive:
     @property
     def names(self) -> list[str]:
         return [file.stem for file in self.files]
+
+    def describe(self, name: str | None = None) -> str:
+        """For captions, since a mirror may hold fewer or smaller frames than the download."""
+        rows, columns = image_shape(self.files[0])
+        return f"{len(self):,} frames of {name or self.folder.name} at {columns}×{rows}"
 
     def select(self, frames: np.ndarray | slice) -> "Drive":
         """The frames at these indices, or under this mask."""

@@ -56,7 +56,7 @@ class ModelSource(Settings):
 
     card: Path | None = None
     architecture: Architecture | None = None
-    published: str | None = None  # a released Dave model's weights, in the mirror or downloaded
+    published: str | None = None  # a file among the released Dave weights
     drive: Name | None = None  # a model that exists is only measured on it
     crop: Crop = Crop()
     training: Training = Training()
