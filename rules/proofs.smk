@@ -1,0 +1,199 @@
+# Certificates and attacks, before and after hardening. See docs/certificates.md.
+
+from steerproof.errors import InputError
+
+PROOFS = f"{OUT}/proofs"
+TUNED = f"{PROOFS}/{{model}}/models/{{variant}}"
+CONTEST = f"{PROOFS}/{{model}}/contests/{{variant}}"
+PROVED_MODEL = study.proofs.model or next(iter(MEASURED), "none")
+CONTESTS = expand(CONTEST, model=PROVED_MODEL, variant=["plain", "hardened", "lower_half"])
+HARDENED_DRIVER = TUNED.format(model=study.physical.model, variant="hardened")
+
+
+def tuning_drive(wildcards):
+    source = study.catalogue.models.get(wildcards.model)
+    with refusing_bad_input():
+        if not (source and source.drive):
+            cause = f"hardening '{wildcards.model}' needs its catalogue entry, with a drive"
+            raise InputError("config", cause)
+    return source.drive
+
+
+def tuning_settings(wildcards):
+    if wildcards.variant == "hardened":
+        return study.proofs.hardening
+    return {"pressure": 0, "steps": study.proofs.rival_steps}
+
+
+def contestant(wildcards):
+    if wildcards.variant != "plain":
+        return {"model": TUNED.format(**wildcards)}
+    boards = board_folders(["fast", "deepbillboard"], wildcards.model)
+    return {"model": MODEL.format(**wildcards), "boards": boards}
+
+
+rule fine_tune:
+    input:
+        lambda wildcards: drive_files(tuning_drive(wildcards)),
+        model=MODEL,
+        data=lambda wildcards: drive_folder(tuning_drive(wildcards)),
+    output:
+        out=directory(TUNED),
+    log:
+        f"{LOGS}/proofs/{{model}}/fine_tune_{{variant}}.log",
+    wildcard_constraints:
+        variant="hardened|lower_half",
+    priority: 5  # the longest chain of jobs runs through here
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=3000, minutes=30),
+    params:
+        **call(
+            "prove.hardening:harden",
+            settings=tuning_settings,
+            source=lambda wildcards: study.catalogue.drives[tuning_drive(wildcards)],
+            hide_top=lambda wildcards: 0.5 if wildcards.variant == "lower_half" else 0,
+            seed=study.seed,
+        ),
+    shell:
+        JOB
+
+
+rule contest:
+    input:
+        unpack(contestant),
+        scenes=SCENES,
+    output:
+        out=directory(CONTEST),
+    log:
+        f"{LOGS}/proofs/{{model}}/contest_{{variant}}.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=2500, minutes=30),
+    params:
+        **call(
+            "prove.contest:contest",
+            attack=Attack(size=BILLBOARD.size, fast=BILLBOARD.fast, seed=study.seed),
+            roadside=study.proofs.hardening.roadside,
+            slack=study.proofs.corner_slack,
+        ),
+    shell:
+        JOB
+
+
+rule check_certificates:
+    input:
+        contests=CONTESTS,
+    output:
+        out=f"{PROOFS}/checked.json",
+    log:
+        f"{LOGS}/proofs/check.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        **needs(mem_mb=500, minutes=5),
+    params:
+        **call("prove.checking:check_certificates"),
+    shell:
+        JOB
+
+
+PROOF_RESULTS = {
+    "contests": CONTESTS,
+    "scenes": SCENES,
+    "hardened": TUNED.format(model=PROVED_MODEL, variant="hardened"),
+    "checked": rules.check_certificates.output.out,
+}
+PROOF_FACTS = {"model": PROVED_MODEL, "origins": ORIGINS, "slack": study.proofs.corner_slack}
+
+
+use rule check_certificates as table_proofs with:
+    input:
+        **PROOF_RESULTS,
+        rival=TUNED.format(model=PROVED_MODEL, variant="lower_half"),
+    output:
+        **table("proofs", "Proofs"),
+    log:
+        f"{LOGS}/table_proofs.log",
+    params:
+        **draw("report.proofs:proof_table", **PROOF_FACTS),
+
+
+use rule check_certificates as figure_proofs with:
+    input:
+        **PROOF_RESULTS,
+    output:
+        **figure("proofs", "Proofs"),
+    log:
+        f"{LOGS}/figure_proofs.log",
+    params:
+        **draw(
+            "report.proof_figure:proof_figure",
+            roadside=study.proofs.hardening.roadside,
+            **PROOF_FACTS,
+        ),
+
+
+use rule contest as attack_hardened_driver with:
+    input:
+        model=HARDENED_DRIVER,
+        calibrated=f"{LOOP_PLACE}/calibration",
+    output:
+        out=directory(f"{PROOFS}/closed_loop/boards"),
+    log:
+        f"{LOGS}/proofs/closed_loop_boards.log",
+    params:
+        **call(
+            "physical.boards:generate_boards",
+            variants=["fast"],
+            search=study.physical.search,
+            seed=study.seed,
+        ),
+
+
+use rule contest as drive_hardened with:
+    input:
+        rules.attack_hardened_driver.output.out,
+        model=HARDENED_DRIVER,
+    output:
+        out=directory(f"{PROOFS}/closed_loop/drives"),
+    log:
+        f"{LOGS}/proofs/closed_loop_drives.log",
+    params:
+        **call(
+            "physical.loop:drive_boards",
+            boards=[
+                ("fast", direction, f"{PROOFS}/closed_loop/boards/fast-{direction}/billboard.png")
+                for direction in DIRECTIONS
+            ],
+            loop=study.physical.loop,
+            seed=study.seed,
+        ),
+
+
+use rule check_certificates as table_hardened_loop with:
+    input:
+        plain=rules.drive_closed_loop.output.out,
+        hardened=rules.drive_hardened.output.out,
+    output:
+        **table("hardened_loop", "Proofs"),
+    log:
+        f"{LOGS}/table_hardened_loop.log",
+    params:
+        **draw(
+            "report.proofs:hardened_loop_table",
+            model=study.physical.model,
+            loop=study.physical.loop,
+        ),
+
+
+rule proofs:
+    input:
+        rules.table_proofs.output if study.scenes and (study.proofs.model or MEASURED) else [],
+        rules.figure_proofs.output if study.scenes and (study.proofs.model or MEASURED) else [],
+        rules.table_hardened_loop.output if study.proofs.closed_loop else [],

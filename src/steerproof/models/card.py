@@ -35,6 +35,11 @@ class Crop(Settings):
             slice(round(self.left * width), width - round(self.right * width)),
         )
 
+    def whole_size(self, rows: int, columns: int) -> tuple[int, int]:
+        """The size of a frame whose crop has these rows and columns."""
+        tall, wide = 1 - self.top - self.bottom, 1 - self.left - self.right
+        return round(rows / tall), round(columns / wide)
+
 
 class Card(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # frame and class names may be numbers

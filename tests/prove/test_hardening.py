@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from steerproof.billboard.settings import Attack, Fast
+from steerproof.data.drives import read_drive
+from steerproof.images import write_image
+from steerproof.models.card import Card
+from steerproof.models.loading import load_model, save_model
+from steerproof.models.model import Model
+from steerproof.network.description import Activation, Dense, Reshape, chain
+from steerproof.prove.certificates import certifier, proved_m0
+from steerproof.prove.checking import check_certificates
+from steerproof.prove.contest import contest
+from steerproof.prove.hardening import harden, held_out_here
+from steerproof.prove.roadside import moved_down, random_board
+from steerproof.prove.settings import Hardening, Roadside
+from steerproof.report.proof_figure import proof_figure
+from steerproof.report.proofs import proof_table
+from steerproof.scenes.scene import Scene
+from steerproof.scenes.writing import write_scene
+
+SIDE, FRAMES = 12, 60
+RAMP = np.linspace(-1, 1, SIDE)[None, :, None] * np.ones((SIDE, 1, 3))
+BOARD = np.array([[7.6, 0.6], [10.4, 0.6], [10.4, 3.4], [7.6, 3.4]])
+
+
+def frame_for(degrees):
+    """Every row tells the angle, so a model can do without the rows that boards reach."""
+    return np.uint8(128 + 6 * degrees * RAMP)
+
+
+def write_drive(folder, degrees):
+    for index, angle in enumerate(degrees):
+        write_image(folder / "center" / f"{index}.png", frame_for(angle))
+    labels = {"frame_id": range(len(degrees)), "steering_angle": np.radians(degrees)}
+    pd.DataFrame(labels).to_csv(folder / "angles.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder, degrees = tmp_path_factory.mktemp("study"), 10 * np.sin(np.arange(FRAMES))
+    write_drive(folder / "drive", degrees)
+    kernel = (RAMP / (RAMP**2).sum()).reshape(-1, 1) * [1, -1]
+    operators = [Reshape((RAMP.size,)), Dense(kernel.astype("f4"), np.zeros(2, "f4"))]
+    operators += [Activation("relu"), Dense(np.float32([[1], [-1]]), np.zeros(1, "f4"))]
+    keys = {"scale": 1 / 128, "offset": -1, "degrees_per_unit": 128 / 6, "held_out": [(10, 19)]}
+    save_model(Model(Card(file="none", **keys), chain(RAMP.shape, operators)), folder / "plain")
+    frames = [frame_for(angle) for angle in (-5, 1, 7)]
+    scene = Scene("scene", ["0.png", "1.png", "2.png"], frames, np.stack([BOARD] * 3))
+    write_scene(scene, folder / "scene")
+    settings = Hardening(steps=300, pressure=1)
+    harden(folder / "plain", folder / "drive", folder / "hardened", settings=settings)
+    return folder, scene
+
+
+def test_hardening_tightens_certificates_and_keeps_steering(study):
+    folder, scene = study
+    before, after = (certifier(load_model(folder / n))(scene, 0) for n in ("plain", "hardened"))
+    for direction in "left", "right":
+        assert proved_m0(after, direction) < proved_m0(before, direction) / 3
+    summary = json.loads((folder / "hardened/summary.json").read_text())
+    assert summary["rmse_deg"] < summary["straight_rmse_deg"] / 5
+
+
+def test_held_out_frames_have_no_say_in_the_weights(study, command, tmp_path):
+    folder, _ = study
+    degrees = read_drive(folder / "drive").degrees.copy()
+    write_drive(tmp_path / "same", degrees)
+    degrees[10:20] = -15
+    write_drive(tmp_path / "changed", degrees)
+    weights = []
+    for name in "same", "changed":
+        files = "--model", folder / "plain", "--data", tmp_path / name, "--out", tmp_path / "out"
+        status, out, _ = command("harden", *files, "--steps", 10)
+        assert status == 0 and "held-out RMSE" in out
+        weights.append(load_model(tmp_path / "out/model.yaml").network.weights[0][0])
+    np.testing.assert_array_equal(*weights)
+    assert not np.array_equal(weights[0], load_model(folder / "plain").network.weights[0][0])
+
+
+def test_stretches_are_held_out_of_a_drive_that_lacks_their_ends(study):
+    thinned = read_drive(study[0] / "drive").select(slice(None, None, 4))
+    assert held_out_here([("9", "21"), ("100", "200")], thinned) == [("12", "20")]
+
+
+def test_boards_stand_above_the_roadside_and_move_down_to_it(study):
+    rng, roadside = np.random.default_rng(0), Roadside(middle=0.5, edge=0.9)
+    boards = [random_board(100, 200, Hardening(roadside=roadside), rng) for _ in range(500)]
+    centres, bottoms = np.array([[b[:, 0].mean() + 0.5, b[:, 1].max() + 0.5] for b in boards]).T
+    gaps = 50 + 0.4 * abs(centres - 100) - bottoms
+    assert 0 <= gaps.min() < 0.1 and gaps.max() > 40
+
+    lowered = moved_down(study[1], roadside).corners[0]
+    bottom = SIDE * (0.5 + 0.8 * (9.5 / SIDE - 0.5)) - 0.5
+    np.testing.assert_allclose(lowered, BOARD + np.array([0, bottom - 3.4]))
+
+
+def test_the_contest_reaches_the_table_and_the_figure(study, tmp_path):
+    folder, scenes = study[0], [study[0] / "scene"]
+    rival = Hardening(steps=20, pressure=0)
+    harden(folder / "plain", folder / "drive", folder / "lower_half", settings=rival, hide_top=0.5)
+    contests = [tmp_path / name for name in ("plain", "hardened", "lower_half")]
+    attack = Attack(size=(2, 2), fast=Fast(effort=0.1))
+    for out in contests:
+        contest(scenes, folder / out.name, out, attack=attack, roadside=Roadside(), slack=0)
+    check_certificates(contests, checked := tmp_path / "checked.json")
+    files = contests, scenes, folder / "hardened"
+    facts = {"model": "ramp", "origins": {"scene": "ramps"}, "slack": 0}
+    proof_table(*files, folder / "lower_half", checked, tmp_path / "table.csv", **facts)
+    proof_figure(*files, checked, tmp_path / "figure.pdf", roadside=Roadside(), **facts)
+
+    table = pd.read_csv(tmp_path / "table.csv").set_index(["boards", "model"])
+    assert (table["attack M0, worst"] <= table["proved M0, worst"]).all()
+    assert table.loc[("as labelled", "plain"), "attack M0, mean"] > 1
+    assert table.loc[("as labelled", "lower half only"), "proved M0, worst"] <= 0.01
+    assert table.loc[("moved down to the roadside", "lower half only"), "attack M0, worst"] > 1
+    assert (tmp_path / "figure.png").is_file()
