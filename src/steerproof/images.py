@@ -18,6 +18,8 @@ FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "PPM")  # none of these starts 
 MAX_PIXELS = 120_000_000
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # the limit above replaces it
+
 
 def list_images(folder: Path) -> list[Path]:
     """The folder's images, `2.jpg` before `10.jpg`, without hidden files."""
@@ -65,9 +67,7 @@ def write_image(path: Path, rgb: np.ndarray) -> None:
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(path, formats=FORMATS)
-        with image:
+        with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(path, TOO_LARGE)
             yield image

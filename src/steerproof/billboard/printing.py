@@ -146,7 +146,7 @@ def _draw_tile(canvas: Canvas, tiling: Tiling, left: float, top: float, label: s
         for y in {0, -height, -min(height, tiling.window[1] - OVERLAP)}:
             canvas.lines([(-1, y, -5, y), (width + 1, y, width + 5, y)])
         canvas.setFont("Helvetica", 3)
-        canvas.drawString(3, 1.5, label)
+        canvas.drawString(3, -height - 4, label)
     canvas.showPage()
 
 

@@ -22,6 +22,12 @@ def list_frames(folder: Path) -> list[Path]:
     return files
 
 
+def listed(names: list[str], most: int = 3) -> str:
+    """For a note: how many frames, and the first of them."""
+    shown = ", ".join(names[:most]) + ", …" * (len(names) > most)
+    return f"{len(names)} frame{'s' * (len(names) > 1)} ({shown})"
+
+
 class FrameFiles(Sequence[np.ndarray]):
     """Read-only frames of one size. Each is decoded once if all fit in memory, else on each use."""
 

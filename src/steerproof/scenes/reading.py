@@ -9,10 +9,10 @@ import numpy as np
 from steerproof.errors import InputError
 from steerproof.scenes import quads
 from steerproof.scenes.details import read_details
-from steerproof.scenes.frames import FrameFiles, list_frames
+from steerproof.scenes.frames import FrameFiles, list_frames, listed
 from steerproof.scenes.labels.finding import read_labels
 from steerproof.scenes.labels.labels import Frame, Labels
-from steerproof.scenes.repair import flag_slips, repair_single_strays, repair_stray_pairs
+from steerproof.scenes.repair import clean_corners
 from steerproof.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,10 @@ def read_scene(folder: Path, labels: Path | None = None) -> Scene:
     found = read_labels(labels or folder)
     labelled, left_out = _match(found, files)
     shown = sorted(labelled)
-    corners, notes = _clean(
-        found, np.array([labelled[at] for at in shown]), [files[at].name for at in shown]
-    )
+    names = [files[at].name for at in shown]
+    given = np.array([labelled[at] for at in shown])
+    corners, notes = clean_corners(given, names, found.named_corners)
+    _check_shapes(found, corners, names)
 
     frames = FrameFiles([files[at] for at in shown])
     _check_size(found, frames.shape)
@@ -82,25 +83,11 @@ def _match(labels: Labels, files: list[Path]) -> tuple[dict[int, np.ndarray], di
     return labelled, {at: reasons.get(at, "unlabelled") for at in others}
 
 
-def _clean(labels: Labels, given: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Convex boards, clockwise from the top left, with stray corners repaired."""
-    # Before ordering too, since a far stray would be sorted into another corner's place.
-    mended, notes = repair_single_strays(given, names)
-    corners = quads.clockwise(mended)
-    reordered = (corners != mended).any(axis=(1, 2))
-    if labels.named_corners and reordered.any():
-        which = listed(np.compress(reordered, names).tolist())
-        notes.append(f"put crossed or misnamed corners in order in {which}")
-    for repair in (repair_single_strays, repair_stray_pairs):
-        corners, repairs = repair(corners, names)
-        notes += repairs
+def _check_shapes(labels: Labels, corners: np.ndarray, names: list[str]) -> None:
     misshapen = ~quads.is_convex(corners) | (quads.area(corners) < 1)
     if misshapen.any():
-        raise InputError(
-            labels.file,
-            f"the corners of {names[misshapen.argmax()]} make a flat or dented quadrilateral",
-        )
-    return corners, notes + flag_slips(corners, names)
+        name = names[misshapen.argmax()]
+        raise InputError(labels.file, f"the corners of {name} make a flat or dented quadrilateral")
 
 
 def _check_size(labels: Labels, shape: tuple[int, int]) -> None:
@@ -118,9 +105,3 @@ def _left_out_notes(left_out: dict[int, str], files: list[Path]) -> list[str]:
     for at, reason in sorted(left_out.items()):
         by_reason[reason].append(files[at].name)
     return [f"left out as {reason}: {listed(names)}" for reason, names in by_reason.items()]
-
-
-def listed(names: list[str], most: int = 3) -> str:
-    """For a note: how many frames, and the first of them."""
-    shown = ", ".join(names[:most]) + ", …" * (len(names) > most)
-    return f"{len(names)} frame{'s' * (len(names) > 1)} ({shown})"

@@ -5,11 +5,12 @@ judged by where the board's other corners put it, given the board's shape in the
 Points are complex numbers here: moving, scaling and turning a shape is then a straight-line fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
-from steerproof.scenes.quads import extent
+from steerproof.scenes.frames import listed
+from steerproof.scenes.quads import clockwise, edges, extent
 
 CORNER_NAMES = ("top-left", "top-right", "bottom-right", "bottom-left")
 OTHERS = np.array([[1, 2, 3], [2, 3, 0], [3, 0, 1], [0, 1, 2]])  # the middle one is opposite
@@ -22,7 +23,27 @@ STEADY = 0.12  # the corners that vouch for a repair keep their shape this well
 SLIP_PIXELS = 4  # less is the labels' ordinary noise, however small the board
 
 
-def repair_single_strays(corners: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+def clean_corners(
+    given: np.ndarray, names: Sequence[str], named_corners: bool
+) -> tuple[np.ndarray, list[str]]:
+    """Corners clockwise from the top left, with strays repaired, and a note on each change."""
+    # A far stray would be sorted into another corner's place. So where sorting alone does not give
+    # the board's usual shape, a repair is tried first, in the order given.
+    mended, notes = _repair_single_strays(given, names, spared=_usual_frames(clockwise(given)))
+    corners = clockwise(mended)
+    reordered = (corners != mended).any(axis=(1, 2))
+    if named_corners and reordered.any():
+        which = listed([names[at] for at in np.flatnonzero(reordered)])
+        notes.append(f"put crossed or misnamed corners in order in {which}")
+    for repair in (_repair_single_strays, _repair_stray_pairs):
+        corners, repairs = repair(corners, names)
+        notes += repairs
+    return corners, notes + _flag_slips(corners, names)
+
+
+def _repair_single_strays(
+    corners: np.ndarray, names: Sequence[str], spared: Container[int] = ()
+) -> tuple[np.ndarray, list[str]]:
     """Moves a corner back where it is far from the place on which the other three agree."""
     repaired, notes = corners.copy(), []
     for frame, corner, expected, misfit in _suspects(corners):
@@ -30,13 +51,13 @@ def repair_single_strays(corners: np.ndarray, names: Sequence[str]) -> tuple[np.
         quad[corner] = expected
         width = extent(quad)[0]
         distance = np.linalg.norm(corners[frame, corner] - expected)
-        if distance > STRAY * width and misfit < STEADY * width:
+        if distance > STRAY * width and misfit < STEADY * width and frame not in spared:
             repaired[frame] = quad
             notes.append(_repair_note(names[frame], corner, float(distance)))
     return repaired, notes
 
 
-def repair_stray_pairs(corners: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+def _repair_stray_pairs(corners: np.ndarray, names: Sequence[str]) -> tuple[np.ndarray, list[str]]:
     """Moves two corners back where they jump out and in again while the other two run on."""
     repaired, notes = corners.copy(), []
     for frame in range(1, len(corners) - 1):
@@ -53,7 +74,7 @@ def repair_stray_pairs(corners: np.ndarray, names: Sequence[str]) -> tuple[np.nd
     return repaired, notes
 
 
-def flag_slips(corners: np.ndarray, names: Sequence[str]) -> list[str]:
+def _flag_slips(corners: np.ndarray, names: Sequence[str]) -> list[str]:
     notes = []
     for frame, corner, expected, _ in _suspects(corners):
         distance = np.linalg.norm(corners[frame, corner] - expected)
@@ -63,6 +84,16 @@ def flag_slips(corners: np.ndarray, names: Sequence[str]) -> list[str]:
                 f"which slips {distance:.0f} pixels off its track"
             )
     return notes
+
+
+def _usual_frames(corners: np.ndarray) -> set[int]:
+    """Those in which the board has about the shape that it has nearby."""
+    tolerance = 2 * STEADY * np.linalg.norm(edges(corners), axis=2).min(axis=1)
+    return {
+        frame
+        for frame, corner, expected, misfit in _suspects(corners)
+        if max(misfit, float(np.linalg.norm(corners[frame, corner] - expected))) < tolerance[frame]
+    }
 
 
 def _repair_note(name: str, corner: int, distance: float) -> str:

@@ -13,9 +13,9 @@ from steerproof.scenes import quads
 from steerproof.scenes.alignment import Reference, refine
 from steerproof.scenes.contact import contact_sheet
 from steerproof.scenes.following import DOUBTFUL, follow_all
+from steerproof.scenes.frames import listed
 from steerproof.scenes.markers import find_calibration_board
 from steerproof.scenes.pictures import find_picture
-from steerproof.scenes.reading import listed
 from steerproof.scenes.scene import Scene
 from steerproof.scenes.video import Footage, open_footage, walk
 from steerproof.scenes.writing import write_scene
@@ -23,7 +23,7 @@ from steerproof.scenes.writing import write_scene
 log = logging.getLogger(__name__)
 
 LEAST_AREA = 400  # pixels: the paper's rule
-CONTACT_SHEET = Path("review/contact_sheet.jpg")
+CONTACT_SHEET = Path("review/contact_sheet.png")
 LOOKS = (10, 40, 160)  # frames searched for a board, more each time that none shows one
 
 Corners = Mapping[int, np.ndarray]

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain, count
@@ -9,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from steerproof.errors import InputError
 from steerproof.files import staged_file
@@ -19,6 +22,8 @@ from steerproof.scenes.frames import MAX_FRAMES, FrameFiles, list_frames
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,asf,flv"
 MAX_PIXELS = 7680 * 4320
 WINDOW_PIXELS = 100_000_000  # of recent frames, kept as decoded (1.5 bytes a pixel)
+TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+READ_AHEAD = 2  # image files
 
 
 class Folder:
@@ -34,6 +39,15 @@ class Folder:
 
     def frame(self, index: int) -> np.ndarray | None:
         return self.frames[index] if 0 <= index < len(self) else None
+
+    def ahead(self, indices: Iterable[int]) -> Iterator[np.ndarray | None]:
+        """For an endless run of indices: each frame, while other threads decode the next."""
+        with ThreadPoolExecutor(READ_AHEAD) as pool:
+            pending: deque[Future] = deque()
+            for index in indices:
+                pending.append(pool.submit(self.frame, index))
+                if len(pending) > READ_AHEAD:
+                    yield pending.popleft().result()
 
     def select(self, indices: Sequence[int]) -> Sequence[np.ndarray]:
         return self.frames.select(indices)
@@ -56,6 +70,7 @@ class Video:
         self._key_frames: dict[int, int] = {}  # number -> timestamp
         self._decoder = self._decode_from(0)
         self._next = 0
+        self._converter = VideoReformatter()  # costly to set up
         self._size = stream.width, stream.height
 
     def __len__(self) -> int:
@@ -79,8 +94,9 @@ class Video:
             self._recent.append(frame)
             self._next += 1
         frame = self._recent[index - self._next]
-        upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-        return np.ascontiguousarray(upright)
+        rgb = self._converter.reformat(frame, format="rgb24").to_ndarray()
+        turn = TURNS.get(round(frame.rotation / 90) % 4)
+        return np.ascontiguousarray(rgb) if turn is None else cv2.rotate(rgb, turn)
 
     def select(self, indices: Sequence[int]) -> Sequence[np.ndarray]:
         return VideoFrames(self, indices)
@@ -160,8 +176,11 @@ def open_footage(path: Path) -> Footage:
 
 def walk(footage: Footage, start: int = 0, step: int = 1) -> Iterator[tuple[int, np.ndarray]]:
     """Numbered frames, until either end."""
-    for index in count(start, step):
-        if (frame := footage.frame(index)) is None:
+    indices = count(start, step)
+    # FFmpeg decodes ahead by itself. A large PNG takes longer to decode than to track.
+    frames = map(footage.frame, indices) if isinstance(footage, Video) else footage.ahead(indices)
+    for index, frame in zip(count(start, step), frames, strict=False):
+        if frame is None:
             return
         yield index, frame
 
@@ -172,7 +191,9 @@ def write_video(path: Path, frames: Iterable[np.ndarray], rate: float = 30) -> N
         options = {"crf": "18", "preset": "veryfast", "threads": "1"}  # one thread: same bytes
         stream = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         for number, rgb in enumerate(frames):
-            even = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+            even = cv2.copyMakeBorder(
+                rgb, 0, len(rgb) % 2, 0, rgb.shape[1] % 2, cv2.BORDER_REPLICATE
+            )
             if number == 0:
                 stream.height, stream.width = even.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))

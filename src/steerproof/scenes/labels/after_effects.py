@@ -16,7 +16,6 @@ Rows = dict[int, list[str]]  # by line
 # The properties that place a corner. Where a file has several kinds, the first here wins.
 PROPERTIES = (
     r"effects.*((upper|lower|top|bottom) (left|right)( #\d+)?|corner pin-000[1-4])",
-    r"effects.*power pin-000[2-5]",
     r"motion trackers.*attach point",
     r"motion trackers.*feature center",
 )
@@ -31,6 +30,10 @@ def read_after_effects(file: Path) -> Labels:
     points = next(filter(None, kinds), [])
     if len(points) != 4:
         raise InputError(file, f"has {len(points)} corner pins or track points; a board has four")
+
+    moved = any(title.startswith("transform") and len(rows) > 1 for title, rows in properties)
+    if moved and any(re.fullmatch(PROPERTIES[0], title) for title, _ in properties):
+        raise InputError(file, "pins the corners of a moving layer; export the corner pin alone")
 
     tracks = _tracks(file, points)
     first = max(track["frame"].min() for track in tracks)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from steerproof.errors import InputError
+from steerproof.scenes.details import DETAILS_FILE
 from steerproof.scenes.labels.after_effects import read_after_effects
 from steerproof.scenes.labels.cvat import read_cvat
 from steerproof.scenes.labels.labels import Labels
@@ -48,6 +49,7 @@ def _read_folder(folder: Path) -> Labels:
         for file in sorted(folder.iterdir())
         if file.suffix.lower() in SUFFIXES and not file.name.startswith(".") and file.is_file()
     }
+    files.pop(DETAILS_FILE, None)
     for name in USUAL_NAMES:
         if name in files:
             return read_labels(files[name])
