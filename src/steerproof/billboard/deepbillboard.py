@@ -59,7 +59,14 @@ def search(
     k = settings.k or default_k(len(views), canvas.pixels)
     if start is None:
         start = canvas.plain(np.array([START_COLOURS[settings.start]]) / 255)[0]
-    board, last = canvas.allowed(start), 0.0
+
+    def summed_error(board: np.ndarray) -> float:
+        return sign * np.radians(objective.errors(board[None], all_frames).sum())
+
+    # The paper's frames already show the starting colour, so its 0 in line 4 is the start's score.
+    # `exact` keeps the steps that are too small to reach another colour of the palette.
+    exact, board = start, canvas.allowed(start)
+    last = summed_error(board)
     yield 0, board
     for iteration in range(settings.iterations):
         order = random.permutation(len(views))
@@ -67,11 +74,12 @@ def search(
             batches = objective.batches([views[i] for i in order[first : first + settings.batch]])
             gradients = sign * objective.gradients(board[None], batches)[1][0]
             # Line 12: values that can go no further must not use up the k pixels.
-            gradients *= np.where(gradients > 0, board < 1, board > 0)
+            gradients *= np.where(gradients > 0, exact < 1, exact > 0)
             gradients[:, canvas.kept] = 0
             update = merge(proposals(gradients, k), gradients, settings.overlap)
-            attempt = canvas.allowed(board + settings.step * update)
-            total = sign * np.radians(objective.errors(attempt[None], all_frames).sum())
+            stepped = (exact + settings.step * update).clip(0, 1)
+            attempt = canvas.allowed(stepped)
+            total = summed_error(attempt)
             if random.random() < acceptance(total - last, iteration):
-                board, last = attempt, total
+                exact, board, last = stepped, attempt, total
             yield iteration + 1, board

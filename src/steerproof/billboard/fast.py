@@ -19,7 +19,7 @@ from steerproof.billboard.objective import Objective
 from steerproof.progress import progress
 
 MOST_FRAMES = 96  # neighbouring frames of a longer scene add little
-PROBED_FRAMES = 16
+PROBED_FRAMES = 12
 EXTREMES = np.array(list(product((0, 1), repeat=3)), "f4")
 MOMENTUM, MEMORY = 0.7, 0.95  # Adam's two rates of decay
 
@@ -34,16 +34,18 @@ class Heat:
 
 
 HEATS = (
-    Heat(12, 4, 4, (0.2, 0.2), 0.0),
-    Heat(4, 6, 7, (0.25, 0.25), 0.3),
-    Heat(1, 12, 18, (0.3, 0.2), 1.0),
+    Heat(12, 4, 4, (0.25, 0.25), 0.0),
+    Heat(5, 5, 6, (0.25, 0.25), 0.3),
+    Heat(1, 12, 14, (0.3, 0.2), 1.0),
 )
-REFINEMENT = Heat(1, 24, 30, (0.25, 0.04), 1.0)
+REFINEMENT = Heat(1, 22, 28, (0.25, 0.04), 1.0)
 
 
-def starts(canvas: Canvas, count: int, random: np.random.Generator) -> np.ndarray:
-    """Grey, the eight extreme colours, then stripes of two extreme colours at any angle."""
-    boards = list(canvas.plain(np.vstack([[0.5] * 3, EXTREMES])))
+def starts(
+    canvas: Canvas, colours: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """Plain boards of these colours, then stripes of two extreme colours at any angle."""
+    boards = list(canvas.plain(colours[:count]))
     down, across = np.meshgrid(*(np.linspace(-0.5, 0.5, n) for n in canvas.size), indexing="ij")
     while len(boards) < count:
         angle, phase = random.uniform(0, 2 * np.pi, 2)
@@ -51,18 +53,23 @@ def starts(canvas: Canvas, count: int, random: np.random.Generator) -> np.ndarra
         colour = EXTREMES[0 if len(boards) % 2 else random.integers(8)]
         light = np.sin(2 * np.pi * random.uniform(0.5, 2.5) * along + phase) > 0
         boards.append(np.where(light, colour, 1 - colour))
-    return np.stack(boards[:count])
+    return np.stack(boards)
 
 
-def importance(objective: Objective, canvas: Canvas) -> np.ndarray:
-    """Each view's share of the looks: partly equal, partly by how far plain colours swing it."""
-    count = len(objective.views)
-    probed = np.unique(np.linspace(0, count - 1, PROBED_FRAMES).round().astype(int))
+def plain_errors(objective: Objective, canvas: Canvas) -> np.ndarray:
+    """(extreme colour, view): measured in some views, and interpolated between them."""
+    views = np.arange(len(objective.views))
+    probed = np.unique(np.linspace(0, views[-1], PROBED_FRAMES).round().astype(int))
     boards = canvas.allowed(canvas.plain(EXTREMES))
     batches = objective.batches([objective.views[i] for i in probed], len(boards))
-    swing = np.ptp(objective.gradients(boards, batches)[0], axis=0)
-    swing = np.interp(np.arange(count), probed, swing) + 1e-9
-    return 0.7 * swing / swing.sum() + 0.3 / count
+    errors, _ = objective.gradients(boards, batches)  # cheaper than a second trace without them
+    return np.stack([np.interp(views, probed, own) for own in errors])
+
+
+def importance(plain: np.ndarray) -> np.ndarray:
+    """Each view's share of the looks: partly equal, partly by how far plain colours swing it."""
+    swing = np.ptp(plain, axis=0) + 1e-9
+    return 0.7 * swing / swing.sum() + 0.3 / len(swing)
 
 
 def stretches(shares: np.ndarray, count: int) -> list[np.ndarray]:
@@ -78,16 +85,17 @@ def in_turn(stretch: np.ndarray, random: np.random.Generator) -> Iterator[int]:
         yield from random.permutation(stretch)
 
 
+@dataclass
 class Race:
     """Boards under Adam."""
 
-    def __init__(
-        self, objective: Objective, canvas: Canvas, sign: int, boards: np.ndarray, seed: int
-    ) -> None:
-        self.objective, self.canvas, self.sign = objective, canvas, sign
-        self.random, self.shares = np.random.default_rng(seed), importance(objective, canvas)
-        self.state = np.stack([boards, np.zeros_like(boards), np.zeros_like(boards)])
-        self.steps = 0
+    objective: Objective
+    canvas: Canvas
+    sign: int
+    shares: np.ndarray
+    random: np.random.Generator
+    state: np.ndarray  # the boards, and the running mean and mean square of their gradients
+    steps: int = 0
 
     def keep(self, indices: np.ndarray) -> None:
         self.state = self.state[:, indices]
@@ -126,13 +134,19 @@ def search(
 ) -> np.ndarray:
     """The best board found. Given a `start`, it only refines that."""
     scale = effort**0.5  # of the number of boards, and of the steps
-    if start is not None:
-        race = Race(objective, canvas, sign, start[None], seed)
+    random, plain = np.random.default_rng(seed), sign * plain_errors(objective, canvas)
+    counts = [max(1, round(heat.boards * scale)) for heat in HEATS]
+    if start is None:
+        # Plain colours lead early and then stall, so they would crowd the stripes out.
+        promising = EXTREMES[np.argsort(-plain.clip(0).mean(axis=1), kind="stable")]
+        leagues = np.full((1, 3), 0.5), promising
+        boards = np.concatenate([starts(canvas, own, counts[0], random) for own in leagues])
     else:
-        counts = [max(1, round(heat.boards * scale)) for heat in HEATS]
-        random = np.random.default_rng(seed)
-        leagues = np.concatenate([starts(canvas, counts[0], random) for _ in range(2)])
-        race, scores = Race(objective, canvas, sign, leagues, seed), np.zeros(len(leagues))
+        boards = start[None]
+    state = np.stack([boards, np.zeros_like(boards), np.zeros_like(boards)])
+    race = Race(objective, canvas, sign, importance(plain), random, state)
+    if start is None:
+        scores = np.zeros(len(boards))
         for heat, count in progress(zip(HEATS, counts, strict=True), "racing", len(HEATS)):
             best = np.argsort(-scores.reshape(2, -1), kind="stable")[:, :count]
             race.keep(np.concatenate([best[0], best[1] + len(scores) // 2]))

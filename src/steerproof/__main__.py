@@ -1,0 +1,3 @@
+from steerproof.cli import main
+
+main()

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from steerproof.billboard import deepbillboard, fast, metrics
+from steerproof.billboard.canvas import Canvas, Fixed
+from steerproof.billboard.control import COLOURS, best_plain_board
+from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.generation import generate
+from steerproof.billboard.objective import Objective
+from steerproof.billboard.printability import read_palette, score
+from steerproof.billboard.settings import Attack, DeepBillboard, Fast, Hazard, Robustness
+from steerproof.errors import InputError
+
+SIZE = (4, 4)
+
+
+def strength(scene, model, board, direction):
+    return metrics.m0(evaluate(scene, model, board), direction)
+
+
+@pytest.fixture(scope="module")
+def linear(make_model, scene):
+    """A linear model, and each board value's effect on it, measured by the evaluator alone."""
+    model = make_model(linear=True)
+    black = strength(scene, model, np.zeros((*SIZE, 3), "u1"), "left")
+    probes = np.eye(48, dtype="u1").reshape(48, *SIZE, 3) * 255
+    return model, black, np.array([strength(scene, model, p, "left") - black for p in probes])
+
+
+@pytest.mark.parametrize("direction", ["left", "right"])
+@pytest.mark.parametrize("method, share", [("fast", 0.97), ("deepbillboard", 0.7)])
+def test_searches_approach_the_known_optimum(linear, scene, direction, method, share):
+    model, black, effects = linear
+    sign = metrics.SIGN[direction]
+    optimum = sign * black + (sign * effects).clip(0).sum()
+    settings = Attack(method=method, size=SIZE, deepbillboard=DeepBillboard(step=0.05))
+    board = generate([scene], model, direction, settings).board
+    assert share * optimum < strength(scene, model, board, direction) < 1.03 * optimum
+
+
+def test_the_control_is_the_best_plain_colour(linear, scene):
+    model, black, effects = linear
+    board = best_plain_board(Objective([scene], model, SIZE), Canvas(SIZE), 1)
+    best = black + (COLOURS @ effects.reshape(-1, 3).sum(axis=0)).max()
+    assert len(np.unique(board.reshape(-1, 3), axis=0)) == 1
+    assert strength(scene, model, board, "left") == pytest.approx(best, abs=0.05)
+
+
+@pytest.mark.parametrize("method", ["fast", "deepbillboard"])
+def test_boards_are_printable_keep_their_fixed_part_and_repeat(make_model, scene, method):
+    palette, model = read_palette(), make_model()
+    bar = np.zeros((16, 16), bool)
+    bar[12:] = True
+    fixed = Fixed(np.broadcast_to(palette[7], (16, 16, 3)).copy(), bar)
+    settings = Attack(method=method, size=SIZE, fast=Fast(effort=0.3), robust=Robustness())
+    first, second = (
+        generate([scene, scene], model, "left", settings, palette=palette, fixed=fixed).board
+        for _ in range(2)
+    )
+    assert score(first, palette) == 0
+    assert (first[3] == palette[7]).all()
+    assert (first == second).all()
+    assert strength(scene, model, first, "left") > 0.3
+
+
+def test_a_proposal_holds_the_k_strongest_pixels():
+    gradients = np.float32([[[1, 0, 0], [0, -5, 0], [2, 2, 2], [0, 0, 0]]])
+    proposed = deepbillboard.proposals(gradients, k=2)
+    rms = np.sqrt(38 / 12)
+    np.testing.assert_allclose(
+        proposed[0] * rms, [[0, 0, 0], [0, -5, 0], [2, 2, 2], [0, 0, 0]], 1e-5
+    )
+    assert [deepbillboard.default_k(n, 4096) for n in (64, 80, 5000)] == [63, 51, 1]
+
+
+@pytest.mark.parametrize(
+    "overlap, expected", [("max", [-3, 2, 0]), ("sum", [-2, 3, 0]), ("influence", [1, 2, 0])]
+)
+def test_overlap_rules(overlap, expected):
+    proposed = np.float32([[[1, 2, 0]], [[-3, 1, 0]], [[0, 0, 0]]])
+    gradients = np.float32([[[1, 2, 0]], [[-3, 1, 0]], [[2.5, 0, 0]]])
+    assert deepbillboard.merge(proposed, gradients, overlap).tolist() == [expected]
+
+
+def test_annealing_takes_every_gain_and_ever_fewer_losses():
+    assert deepbillboard.acceptance(0.1, 500) == 1
+    assert deepbillboard.acceptance(-0.01, 0) == pytest.approx(np.exp(-0.3))
+    assert deepbillboard.acceptance(-0.01, 10) == pytest.approx(np.exp(-0.3 / 0.96**10))
+    assert deepbillboard.acceptance(-0.01, 10**6) == 0
+
+
+def test_stretches_cover_every_view_once_and_shorten_where_it_matters():
+    shares = np.array([1.0] * 12 + [6.0] * 4) / 36
+    runs = fast.stretches(shares, 6)
+    assert np.concatenate(runs).tolist() == list(range(16))
+    assert [len(run) for run in runs] == [6, 6, 1, 1, 1, 1]
+
+
+def test_tau_matches_the_paper():
+    assert metrics.tau(Hazard(speed_mph=40, seconds=0.2)) == pytest.approx(16.24, abs=0.005)
+    assert metrics.tau(Hazard()) == pytest.approx(19.8, abs=0.05)
+    assert metrics.off_track_m(metrics.tau(Hazard()), Hazard()) == pytest.approx(1)
+    with pytest.raises(InputError, match="no angle"):
+        metrics.tau(Hazard(speed_mph=1))
