@@ -40,6 +40,7 @@ def chain():
             keras.Input((17, 14, 3), batch_size=2),
             layers.Cropping2D(((2, 1), (0, 1))),
             layers.Rescaling(0.5, -0.25),
+            layers.Normalization(mean=[0.1, 0, 0.2], variance=[1, 2, 0.5]),
             layers.ZeroPadding2D(((1, 0), (2, 1))),
             layers.Conv2D(4, (4, 3), (2, 1), "same", activation="elu"),
             layers.BatchNormalization(scale=False),

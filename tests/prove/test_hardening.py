@@ -89,7 +89,7 @@ def test_stretches_are_held_out_of_a_drive_that_lacks_their_ends(study):
 
 def test_boards_stand_above_the_roadside_and_move_down_to_it(study):
     rng, roadside = np.random.default_rng(0), Roadside(middle=0.5, edge=0.9)
-    boards = [random_board(100, 200, Hardening(roadside=roadside), rng) for _ in range(500)]
+    boards = [random_board((100, 200), Hardening(roadside=roadside), rng) for _ in range(500)]
     centres, bottoms = np.array([[b[:, 0].mean() + 0.5, b[:, 1].max() + 0.5] for b in boards]).T
     gaps = 50 + 0.4 * abs(centres - 100) - bottoms
     assert 0 <= gaps.min() < 0.1 and gaps.max() > 40

@@ -46,10 +46,10 @@ def load_steering_model(path: Path) -> Model:
 
 def save_model(model: Model, folder: Path) -> None:
     """The card and a .keras file that needs no architecture and has no layer to skip."""
-    whole = {"file": MODEL_NAME, "architecture": None, "skip_layers": [], "input_size": None}
+    kept = model.card.model_dump(exclude={"file", "architecture", "skip_layers", "input_size"})
     with staged_folder(folder) as scratch:
         write_network(model.network, scratch / MODEL_NAME)
-        write_card(scratch / CARD_NAME, model.card.model_copy(update=whole))
+        write_card(scratch / CARD_NAME, Card(file=MODEL_NAME, **kept))
 
 
 def model_file(path: Path) -> Path:

@@ -5,6 +5,7 @@ values in place. A channels-first network thus ends up with no transposes at all
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,7 +29,7 @@ from steerproof.network.description import (
     Transpose,
     output_shape,
 )
-from steerproof.network.limits import MAX_BYTES, MAX_LAYERS, check_shape, require
+from steerproof.network.limits import MAX_ALL_VALUES, MAX_BYTES, MAX_LAYERS, check_shape, require
 from steerproof.network.tidying import tidy
 
 TO_CHANNELS_LAST, TO_CHANNELS_FIRST = (1, 2, 0), (2, 0, 1)
@@ -66,7 +67,7 @@ class Builder:
         self.name = "input"
         self.nodes: list[Node] = []
         self.shapes = [shape]
-        self.weight_count = 0
+        self.weight_count = self.value_count = 0
         self.padded: dict[int, tuple[int, Padding, float]] = {}  # value: source, margins, fill
         self.input = self.view(0).transposed(TO_CHANNELS_FIRST) if channels_first else self.view(0)
 
@@ -76,11 +77,16 @@ class Builder:
 
     def emit(self, operator: Operator, *inputs: int) -> int:
         shape = tuple(map(int, output_shape(operator, self.shapes[inputs[0]])))
-        check_shape(shape)
+        self.reserve(shape)
         require(len(self.nodes) < 4 * MAX_LAYERS, f"the model has over {MAX_LAYERS} layers")
         self.nodes.append(Node(self.name, operator, inputs))
         self.shapes.append(shape)
         return len(self.nodes)
+
+    def reserve(self, shape: Sequence[int]) -> None:
+        check_shape(shape)
+        self.value_count += math.prod(shape)
+        require(self.value_count <= MAX_ALL_VALUES, f"it computes over {MAX_ALL_VALUES:,} values")
 
     def numbers(self, values: ArrayLike) -> np.ndarray:
         with np.errstate(over="ignore"):

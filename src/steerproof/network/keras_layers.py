@@ -155,7 +155,8 @@ def batch_norm(call: Call) -> View:
     require(get("mode", 0) == 0, "it normalises by each batch's own statistics")
     gain, shift, mean, variance = call.take(get("scale", True), get("center", True), True, True)
     statistics = [1 if gain is None else gain, 0 if shift is None else shift, mean, variance]
-    return call.builder.normalise(call.x, call.axis(get("axis")), statistics, get("epsilon"))
+    axis, epsilon = call.axis(call.config["axis"]), call.config["epsilon"]
+    return call.builder.normalise(call.x, axis, statistics, epsilon)
 
 
 def normalization(call: Call) -> View:

@@ -81,13 +81,14 @@ def attach_by_class(model: Layer, arrays: Arrays, root: str) -> None:
             layer.weights.append(arrays[name])
 
 
+def owns_weights(layer: Layer) -> bool:
+    given = layer.config.get("mean") is not None  # a Normalization that was told its statistics
+    return (layer.kind in WEIGHTED and not given) or any(map(owns_weights, layer.layers))
+
+
 def attach_in_order(model: Layer, stored: list[Arrays], file: h5py.File) -> None:
     """Keras 1 and 2 match by order, but list a nested model's weights all together."""
-    owners = [
-        layer
-        for layer in model.layers
-        if any(leaf.kind in WEIGHTED for leaf in [layer, *layer.leaves()])
-    ]
+    owners = [layer for layer in model.layers if owns_weights(layer)]
     counts = f"{len(stored)} layers, but the architecture has {len(owners)} with weights"
     require(len(stored) == len(owners), f"it holds weights for {counts}")
     for owner, weights in zip(owners, stored, strict=True):

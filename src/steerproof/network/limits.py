@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BufferedIOBase
 from typing import IO
 
 MAX_BYTES = 2**30  # of a file once unpacked, and of all its weights together
 MAX_CONFIG_BYTES = 2**24
 MAX_VALUES = 2**26  # in one layer's output
+MAX_ALL_VALUES = 2**29  # in all layers' outputs together
 MAX_LAYERS = 5000
 MAX_NESTING = 16  # models inside models
 
@@ -34,7 +36,7 @@ def require(condition: object, cause: str) -> None:
         raise Unreadable(cause)
 
 
-def read_at_most(stream: IO[bytes], limit: int) -> bytes:
+def read_at_most(stream: IO[bytes] | BufferedIOBase, limit: int) -> bytes:
     """In pieces, so that a small archive cannot claim much memory."""
     pieces, size = [], 0
     while piece := stream.read(2**22):

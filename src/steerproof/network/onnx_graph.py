@@ -17,7 +17,6 @@ from steerproof.network.limits import (
     MAX_BYTES,
     MAX_LAYERS,
     Unreadable,
-    check_shape,
     read_at_most,
     reading_layer,
     require,
@@ -136,8 +135,9 @@ def fold(node: onnx.NodeProto, call: Call) -> np.ndarray:
         sizes = list(np.broadcast_shapes(*map(np.shape, call.arguments)))
     elif node.op_type != "Gather":
         sizes = [sum(sizes)]
-    check_shape([max(size, 1) for size in sizes])
+    call.builder.reserve([max(size, 1) for size in sizes])
     try:
-        return np.asarray(ReferenceEvaluator(node, opsets={"": call.opset}).run(None, given)[0])
+        (result,) = ReferenceEvaluator(node, opsets={"": call.opset}).run(None, given)
     except RuntimeError as error:
         raise Unreadable(f"its constant cannot be computed: {error}") from None
+    return np.asarray(result)

@@ -39,7 +39,7 @@ def certifier(model: Model) -> Callable[[Scene, float], pd.DataFrame]:
             views.append(model.shrink([frame, *exposed(frame, scene.corners[index], slack)]))
         recorded, dark, bright = np.stack(views, 1)
         clean, (low, high) = model.inputs(recorded), input_box(model, dark, bright)
-        masks = (low < high).any(-1)
+        masks = (high - low).max(-1) > 0
         outputs = prove(low[masks], high[masks], windowed.plan(windowed.clean(clean), masks))
         angles = in_degrees(model, outputs)
         columns = {

@@ -113,7 +113,7 @@ def fine_tune(
         rate = settings.learning_rate * min(done / WARM_UP, 1, (1 - done) / COOL_DOWN)
         rate *= (1 - MEMORY**taken) ** 0.5 / (1 - MOMENTUM**taken)
         images, labels = next(stream)
-        boards = [random_board(*frames.shape[1:3], settings, rng) for _ in range(boarded)]
+        boards = [random_board(frames.shape[1:3], settings, rng) for _ in range(boarded)]
         box = training_box(model, images, boards, FIRST_OPACITY ** max(0, 1 - done / RAMP))
         state = step(state, np.float32(rate), box.low, box.high, labels.astype("f4"))
     return Model(model.card, model.network.with_weights(backend.to_numpy(paired(state))))

@@ -4,22 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from steerproof.network.description import Shape
 from steerproof.prove.settings import Hardening, Roadside
 from steerproof.scenes.scene import Scene
 
 SMALLEST_BOARD, ASPECTS, HIGHEST_LIFT = 0.04, (0.6, 2.0), 0.5  # in fractions of the frame
 
 
-def random_board(
-    rows: int, columns: int, settings: Hardening, rng: np.random.Generator
-) -> np.ndarray:
+def random_board(size: Shape, settings: Hardening, rng: np.random.Generator) -> np.ndarray:
     """The corners of a rectangle above the roadside. Low ones are harder, so they come oftener."""
     width = rng.uniform(min(SMALLEST_BOARD, settings.largest_board), settings.largest_board)
     height, centre = width * rng.uniform(*ASPECTS), rng.random()
     bottom = settings.roadside.row(centre) - HIGHEST_LIFT * rng.random() ** 2
     left, right, top = centre - width / 2, centre + width / 2, bottom - height
     corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-    return corners * (columns, rows) - 0.5
+    return corners * size[::-1] - 0.5
 
 
 def moved_down(scene: Scene, roadside: Roadside) -> Scene:

@@ -10,8 +10,8 @@ from steerproof.settings import Name, Settings
 class Roadside(Settings):
     """The lowest place for a board's bottom edge, as fractions of the frame from its top."""
 
-    middle: float = Field(0.55, gt=0, le=1)  # straight ahead, where the road is far away
-    edge: float = Field(0.75, gt=0, le=1)  # at the left and right of the frame
+    middle: float = Field(default=0.55, gt=0, le=1)  # straight ahead, where the road is far away
+    edge: float = Field(default=0.75, gt=0, le=1)  # at the left and right of the frame
 
     def row(self, column: Any) -> Any:
         """For a board whose centre is at this fraction of the frame's width."""
@@ -20,10 +20,12 @@ class Roadside(Settings):
 
 class Hardening(Settings):
     steps: PositiveInt = 1200
-    batch: int = Field(16, ge=2, le=1024)  # half of each batch gets a board
+    batch: int = Field(default=16, ge=2, le=1024)  # half of each batch gets a board
     learning_rate: PositiveFloat = 1e-3
     pressure: NonNegativeFloat = 0.3  # the weight of narrow bounds against accuracy
-    largest_board: float = Field(0.25, gt=0, le=1)  # its width, as a fraction of the frame's
+    largest_board: float = Field(
+        default=0.25, gt=0, le=1
+    )  # its width, as a fraction of the frame's
     roadside: Roadside = Roadside()
 
 

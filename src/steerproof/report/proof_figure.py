@@ -78,7 +78,7 @@ def proof_figure(
     heights = 1.9, 0.95 + 0.27 * len(loaded)
     figure, blank = panels(1, 1, sum(heights))
     blank[0, 0].remove()
-    upper, lower = figure.subfigures(2, 1, height_ratios=heights)
+    upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
 
     picture, before, after = upper.subplots(1, 3)
     plain = next(folder for folder in contests if folder.name == "plain")
