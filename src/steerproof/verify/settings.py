@@ -1,110 +1,53 @@
-"""What `verify` and the verification study can be told."""
+"""The verification study's part of the config."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from steerproof.settings import Name, Settings
+from steerproof.models.classifiers_settings import ClassifierArchitecture, ClassifierTraining
+from steerproof.settings import Settings
 
-MAX_POINTS = 100_000
-
-
-class Search(Settings):
-    """One question about each image. The names of the dissertation's section 5.2 are noted."""
-
-    search: Literal["sparse", "layer", "mcts"] = "sparse"
-    seed: NonNegativeInt = 0
-    collect_all: bool = False  # exitCondition
-    norm: Literal["l0", "l1", "l2"] = "l0"  # controllDistance
-    bound: PositiveFloat | None = None
-    time_limit: PositiveFloat | None = None  # seconds an image; the one limit that cannot repeat
-    effort: Annotated[float, Field(gt=0, le=1000)] = 1.0  # scales the work of sparse and mcts
-
-    layer: NonNegativeInt | None = None  # l
-    stepwise: bool = False  # checkingMode
-    dims: PositiveInt | None = None  # dims_l
-    feature_dims: Annotated[int, Field(ge=1, le=32)] = 5  # dims_l,f
-    epsilon: PositiveFloat = 1.0
-    span: PositiveFloat | None = None  # s_p
-    spans: Annotated[int, Field(ge=1, le=255)] = 1  # m_p
-    points: Annotated[int, Field(ge=1, le=MAX_POINTS)] = 243  # of one region, at most
-    paths: Annotated[int, Field(ge=1, le=16)] = 1
-    manipulation: str | None = None
-    rlimit: Annotated[int, Field(ge=1, lt=2**32)] = 300_000  # Z3's own count of work, a query
-
-    prove: Literal["regions", "pixel", "ball"] | None = None
-    radius: Annotated[float, Field(gt=0, le=1)] | None = None
-    proved_regions: PositiveInt | None = None  # how many regions of a layer to try; all by default
-
-    # These two change the speed alone, and serve the comparisons of section 5.4.
-    one_at_a_time: bool = False
-    z3_parallel: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def layer_options_choose_their_search(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        own = "layer stepwise dims feature_dims epsilon span spans points paths manipulation rlimit"
-        fields = cls.model_fields
-        used = [key for key in own.split() if key in given and given[key] != fields[key].default]
-        if given.get("prove") == "regions":
-            used.append("prove regions")
-        if used and given.get("search", "layer") != "layer":
-            raise ValueError(f"'{used[0]}' belongs to the layer search, not to {given['search']}")
-        return given | {"search": "layer"} if used else given
-
-    @model_validator(mode="after")
-    def fits_together(self) -> Self:
-        if self.manipulation and (self.layer or self.stepwise or self.prove):
-            raise ValueError("a manipulation acts on the input alone, and is not proved")
-        if (self.prove == "ball") != (self.radius is not None):
-            raise ValueError("'prove ball' and 'radius' need each other")
-        if self.prove in ("pixel", "ball") and (self.search != "sparse" or self.bound):
-            raise ValueError(f"'prove {self.prove}' takes the place of a search and its bound")
-        return self
-
-    def for_images(self, shape: tuple[int, ...]) -> "Search":
-        """With what is still open taken from Table 5.1, 5.2 or 5.3, by the size of the input."""
-        values = shape[0] * shape[1] * shape[2]
-        layer, dims = (1, 150) if values < 2000 else (1, 500) if values < 50_000 else (2, 20_000)
-        layer = layer if self.layer is None else self.layer
-        return self.model_copy(update={"layer": layer, "dims": self.dims or dims})
-
-
-class Training(Settings):
-    epochs: PositiveInt = 5
-    batch: PositiveInt = 64
-    learning_rate: PositiveFloat = 2e-3
-    shift: NonNegativeInt = 0  # pixels by which images are moved at random
-    mirror: bool = False  # whether they are also flipped left to right
+COMPARED_LAYER = 2  # the second convolution, at which the dissertation takes its times
 
 
 class ClassifierSource(Settings):
-    """Trained here (`architecture`), a user's own (`file`), or VGG16 (`weights`)."""
+    """Trained here on `data`, or a user's own `file`."""
 
-    architecture: Literal["mnist", "cifar10", "gtsrb"] | None = None
+    architecture: ClassifierArchitecture | None = None
     file: Path | None = None  # a model card, or a bare .keras or .onnx file
-    weights: Literal["vgg16"] | None = None
-    data: Name | Path | None = None  # a data set's name, or an .npz file
+    data: str | None = None  # digits, signs, mnist, cifar10, gtsrb, or an .npz file
     images: Path | None = None  # a folder to verify, in place of the data's test images
-    label: str | None = None  # the data in words, for captions
+    description: str = "the user's images"  # for captions
     classes: list[str] | None = None
-    training: Training = Training()
-    lowest_accuracy: Annotated[float, Field(ge=0, le=1)] = 0
-    layers: list[NonNegativeInt] | None = None  # to search; by default, all but the output
+    training: ClassifierTraining = ClassifierTraining()
+    layers: Annotated[list[NonNegativeInt], Field(min_length=1)] = [0, 1, COMPARED_LAYER]
 
     @model_validator(mode="after")
     def has_one_origin(self) -> Self:
-        if sum(key is not None for key in (self.architecture, self.file, self.weights)) != 1:
-            raise ValueError("give one of 'architecture', 'file' and 'weights'")
-        if self.architecture and not self.data:
-            raise ValueError("training needs 'data'")
-        if self.file and not (self.data or self.images):
-            raise ValueError("give the 'images' to verify, or 'data'")
+        if (self.architecture is None) == (self.file is None):
+            raise ValueError("give either 'architecture' or 'file'")
+        if not (self.data or (self.file and self.images)):
+            raise ValueError("give 'data' or, with a 'file', the 'images' to verify")
         return self
+
+    @property
+    def compared_layer(self) -> int:
+        return COMPARED_LAYER if COMPARED_LAYER in self.layers else self.layers[0]
+
+
+class Vgg16(Settings):
+    weights: Path | None = None  # timm/vgg16.tv_in1k's model.safetensors, in place of a download
+    images: PositiveInt = 1
+    time_limit: PositiveFloat = 240  # seconds for each image and search
 
 
 class VerificationStudy(Settings):
     images: PositiveInt = 5  # of each classifier, at each layer
+    dims: PositiveInt | None = 20  # rounds of a layer search; null: those of Tables 5.1 and 5.2
+    paths: Annotated[int, Field(ge=1, le=16)] = 1
+    radius: Annotated[float, Field(gt=0, le=1)] = 1 / 255  # of the ball that is to be proved
+    proof_seconds: PositiveFloat = 1  # of CPU time, for each proof
+    timed_images: PositiveInt = 2
+    retraining_images: NonNegativeInt = 100  # of the first classifier; 0 leaves retraining out
+    vgg16: Vgg16 = Vgg16()

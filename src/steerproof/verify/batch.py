@@ -1,0 +1,145 @@
+"""Verifies image files, and writes the counterexamples and the report of section 5.1."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from steerproof.errors import InputError
+from steerproof.files import staged_folder, write_csv, write_json
+from steerproof.images import list_images
+from steerproof.progress import progress
+from steerproof.verify.classifier import Classifier, load_classifier
+from steerproof.verify.options import Search
+from steerproof.verify.question import Question, distances
+from steerproof.verify.summary import report_text, summarise
+from steerproof.verify.verifier import verifier
+
+Row = dict[str, Any]
+COUNTS = ["rounds", "points", "queries", "timeouts", "phases_fixed", "unreached"]
+COUNTS += ["regions", "regions_proved", "regions_adversarial"]
+COLUMNS = ["image", "verdict", "l0", "l1", "l2", "confidence", "seconds", "manipulated", "class"]
+COLUMNS += ["class_confidence", "new_class", "layer", *COUNTS, "proof_seconds", "file", "note"]
+
+
+def verify_files(
+    model: Path,
+    images: list[Path],
+    out: Path,
+    settings: Search,
+    resize: bool = False,
+    workers: int = 1,
+) -> pd.DataFrame:
+    """`images` are files or folders. Returns the rows of results.csv."""
+    files = image_files(images, out)
+    return verify_batch(load_classifier(model), files, out, settings, resize, workers)
+
+
+def image_files(images: list[Path], out: Path) -> list[Path]:
+    files = [file for path in images for file in (list_images(path) if path.is_dir() else [path])]
+    if not files:
+        raise InputError(images[0], "holds no images")
+    stems = Counter(file.stem.casefold() for file in files)
+    for file in files:
+        if stems[file.stem.casefold()] > 1:
+            raise InputError(file, f"two images would both be saved as {file.stem}.png")
+        if file.parent.resolve() == out.resolve():
+            raise InputError(out, "holds the images themselves, which the results would replace")
+    return files
+
+
+def verify_batch(
+    classifier: Classifier,
+    files: list[Path],
+    out: Path,
+    settings: Search,
+    resize: bool = False,
+    workers: int = 1,
+    warm: bool = False,
+) -> pd.DataFrame:
+    """An image that cannot be used gets the verdict `error`, and the others still run.
+
+    With `warm`, no image's time includes the tracing.
+    """
+    rows, layers, collected = [], [], []
+    warm_up = classifier.read(files[0], resize) if warm else None
+    asking = verifier(classifier.network, settings, workers, warm_up)
+    with asking as ask, staged_folder(out) as scratch:
+        for file in progress(files, "Verifying"):
+            try:
+                image = classifier.read(file, resize)
+            except InputError as error:
+                logging.getLogger(__name__).error("steerproof: %s", error)
+                rows.append({"image": file.name, "verdict": "error", "note": str(error)})
+                continue
+            questions = ask(image)
+            found = save_counterexamples(classifier, questions, scratch, file)
+            rows.append(image_row(classifier, questions, file, found))
+            collected += found
+            for question in questions:
+                own = [row for row in found if row["layer"] == question.layer]
+                layers.append(image_row(classifier, [question], file, own))
+        results = table(rows)
+        write_csv(scratch / "results.csv", results)
+        if settings.stepwise:
+            write_csv(scratch / "layers.csv", table(layers))
+        if settings.collect_all:
+            write_csv(scratch / "counterexamples.csv", table(collected).dropna(axis=1, how="all"))
+        write_json(scratch / "summary.json", summarise(results) | {"settings": dict(settings)})
+        (scratch / "report.txt").write_text(report_text(results), encoding="utf-8")
+    return results
+
+
+def save_counterexamples(
+    classifier: Classifier, questions: list[Question], out: Path, source: Path
+) -> list[Row]:
+    """Those whose saved file does get another class, the nearest first."""
+    found = [(question, image) for question in questions for image in question.counterexamples]
+    rows: list[Row] = []
+    for question, image in sorted(found, key=lambda pair: pair[0].distance(pair[1])):
+        name = f"all/{source.stem}_{len(rows)}.png" if rows else f"{source.stem}.png"
+        classifier.write(out / name, image)
+        logits = classifier.replay(out / name)
+        if logits.max() <= logits[question.label]:
+            (out / name).unlink()
+            continue
+        row = distances(classifier.read(out / name) - question.image)
+        rows.append(
+            row
+            | {"image": source.name, "file": name, "layer": question.layer}
+            | {"manipulated": row["l0"] / image.size, "confidence": confidence(logits)}
+            | {"new_class": classifier.class_name(int(logits.argmax()))}
+        )
+    return rows
+
+
+def image_row(
+    classifier: Classifier, questions: list[Question], source: Path, found: list[Row]
+) -> Row:
+    last, claims = questions[-1], [question.claim for question in questions if question.claim]
+    row = {name: sum(question.tally[name] for question in questions) for name in COUNTS} | {
+        "image": source.name,
+        "class": classifier.class_name(last.label),
+        "class_confidence": confidence(last.logits),
+        "layer": last.layer,
+        "seconds": sum(question.seconds for question in questions),
+        "proof_seconds": sum(question.proof_seconds for question in questions),
+    }
+    if found:
+        return row | found[0] | {"verdict": "adversarial"}
+    if len(claims) == len(questions) and not any(q.counterexamples for q in questions):
+        return row | {"verdict": "proved", "note": "; ".join(claims)}
+    return row | {"verdict": "not_found"}
+
+
+def confidence(logits: np.ndarray) -> float:
+    return float(softmax(logits.astype("f8")).max())
+
+
+def table(rows: list[Row]) -> pd.DataFrame:
+    whole_numbers = dict.fromkeys(["l0", "layer", *COUNTS], "Int64")
+    return pd.DataFrame(rows, columns=COLUMNS).astype(whole_numbers)

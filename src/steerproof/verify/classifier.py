@@ -1,0 +1,96 @@
+"""A classifier as the searches see it: from pixels in 0–1, in its own colours, to logits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from steerproof.errors import InputError
+from steerproof.images import read_image, write_image
+from steerproof.models.loading import load_model, model_file
+from steerproof.models.model import Model
+from steerproof.network.description import Activation, Affine, Dense, Network, Node
+from steerproof.network.original import in_file_order, original_runner
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    model: Model
+    file: Path
+
+    @cached_property
+    def network(self) -> Network:
+        """With the card's scaling as its first step, and one logit a class."""
+        card, network = self.model.card, class_logits(self.model.network)
+        scale, offset = np.float32(np.multiply(card.scale, 255)), np.float32(card.offset)
+        if np.all(scale == 1) and np.all(offset == 0):
+            return network
+        later = (replace(node, inputs=tuple(i + 1 for i in node.inputs)) for node in network.nodes)
+        return replace(network, nodes=(Node("scaling", Affine(scale, offset), (0,)), *later))
+
+    def class_name(self, label: int) -> str:
+        names = self.model.card.classes or []
+        return names[label] if len(names) > 1 else str(label)
+
+    def read(self, file: Path, resize: bool = False) -> np.ndarray:
+        """The file's pixels. With `resize`, the card's crop and area averaging make them fit."""
+        rgb, (rows, columns, _) = read_image(file), self.network.input_shape
+        if rgb.shape[:2] != (rows, columns):
+            if not resize:
+                sizes = f"is {rgb.shape[1]}×{rgb.shape[0]}, but the model takes {columns}×{rows}"
+                raise InputError(file, f"{sizes} (--resize makes it fit)")
+            rgb = self.model.shrink([rgb])[0]
+        if self.model.card.colour == "grey":
+            rgb = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)[..., None]
+        return self.swap_colours(rgb) / np.float32(255)
+
+    def write(self, file: Path, image: np.ndarray) -> None:
+        write_image(file, self.swap_colours(np.rint(image * 255).astype("u1")))
+
+    def swap_colours(self, image: np.ndarray) -> np.ndarray:
+        return image[..., ::-1] if self.model.card.colour == "bgr" else image
+
+    def replay(self, file: Path) -> np.ndarray:
+        """The logits of a saved image, by the card's own preprocessing and the whole network."""
+        return self._original(self.model.inputs(read_image(file)[None]))[0]
+
+    @cached_property
+    def _original(self) -> Callable[[np.ndarray], np.ndarray]:
+        network = self.model.network
+        if ".onnx" not in self.file.name.lower() or self.model.card.skip_layers:
+            return lambda inputs: as_logits(network, self.model.predict(inputs))
+        run = original_runner(self.file)
+        return lambda inputs: as_logits(network, run(in_file_order(network, inputs)))
+
+
+def load_classifier(path: Path) -> Classifier:
+    model = load_model(path)
+    if model.card.colour == "yuv":
+        raise InputError(path, "colour: a classifier takes rgb, bgr or grey, not yuv")
+    if model.network.shapes[-1] == (1,) and not ends_in(model.network, "sigmoid"):
+        raise InputError(path, "has one output and no final sigmoid, so it is not a classifier")
+    return Classifier(model, model_file(path))
+
+
+def ends_in(network: Network, name: str) -> bool:
+    return network.nodes[-1].operator == Activation(name)  # type: ignore[arg-type]
+
+
+def class_logits(network: Network) -> Network:
+    """Without a final softmax. One sigmoid becomes two logits, of which the first is zero."""
+    if network.shapes[-1] != (1,):
+        return network.logits()
+    both = Dense(np.array([[0, 1]], "f4"), np.zeros(2, "f4"))
+    last = replace(network.nodes[-1], operator=both)
+    return replace(network, nodes=(*network.nodes[:-1], last))
+
+
+def as_logits(network: Network, outputs: np.ndarray) -> np.ndarray:
+    if network.shapes[-1] == (1,):
+        outputs = np.concatenate([1 - outputs, outputs], axis=1)
+    elif not ends_in(network, "softmax"):
+        return outputs
+    return np.log(np.maximum(outputs, np.finfo("f4").tiny))
