@@ -71,6 +71,8 @@ def test_keras_2_agrees_with_a_forward_pass_written_out(shared, frame, tmp_path)
     x = pool(conv(model.shrink([frame])[0, 70:-25, :, ::-1] / 255 - 0.5, *first).clip(0))
     assert model.steer([frame]) / -25 == pytest.approx(x.ravel() @ kernel + bias, abs=1e-5)
 
+    assert model.visible[70:-25].all() and model.visible.sum() == 65 * 320
+
     save_model(model, tmp_path / "copy")
     assert load_model(tmp_path / "copy").steer([frame]) == model.steer([frame])
 

@@ -32,7 +32,7 @@ def certify(
     )
     print(limits.format_map(summary))
     if summary["hidden_frames"]:
-        print(f"The card's crop or the frame's edge hides the board in {summary['hidden_frames']}.")
+        print(f"The model's crop hides the board in {summary['hidden_frames']} of them.")
     if summary["too_wide"]:
         print(
             f"These limits are too wide to say anything: {summary['tau_deg']:.1f}° takes a car off "

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from steerproof.models.card import Card
-from steerproof.network.description import Network, Tensor
+from steerproof.network.description import Activation, Affine, Crop, Network, Tensor
 from steerproof.network.forward import predictor
 
 LUMA = np.array([0.299, 0.587, 0.114])
@@ -58,6 +58,20 @@ class Model:
         if self.card.output_map == "2atan":
             value = 2 * ops.arctan(value)
         return (value - self.card.zero) * self.card.degrees_per_unit
+
+    @cached_property
+    def visible(self) -> np.ndarray:
+        """A mask of the input's pixels that the network's own first layers do not crop away."""
+        mask = kept = np.zeros(self.network.input_shape[:2], bool)
+        for value, node in enumerate(self.network.nodes, 1):
+            keeps_places = isinstance(node.operator, Affine | Activation | Crop)
+            if not (keeps_places and self.network.is_cut(value)):
+                break
+            if isinstance(node.operator, Crop):
+                (top, bottom), (left, right) = node.operator.margins
+                kept = kept[top : -bottom or None, left : -right or None]
+        kept[:] = True
+        return mask
 
     @cached_property
     def predict(self) -> Callable[[np.ndarray], np.ndarray]:

@@ -47,7 +47,7 @@ def certifier(model: Model) -> Callable[[Scene, float], pd.DataFrame]:
             "clean_deg": np.asarray(model.degrees(model.predict(clean)), "f8"),
             "low_deg": angles.low,
             "high_deg": angles.high,
-            "free_pixels": masks.sum((1, 2)),
+            "free_pixels": (masks & model.visible).sum((1, 2)),
         }
         return pd.DataFrame(columns)
 
