@@ -8,6 +8,7 @@ so the margin is a stated allowance, which the tests compare with the errors tha
 from steerproof.network.description import Tensor
 
 ROUNDING = 1e-5  # about 170 float32 roundings
+OWN_ROUNDING = 1e-12  # of the float64 terms in a linear bound; it tells only on huge boxes
 
 
 def margin(largest_output: Tensor) -> Tensor:

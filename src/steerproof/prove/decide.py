@@ -1,0 +1,105 @@
+"""The decision procedure: attack, then bounds, then branching."""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+import numpy as np
+
+from steerproof.network.description import Network
+from steerproof.prove import linear
+from steerproof.prove.attack import Attack, Replay, replayer
+from steerproof.prove.circuit import Circuit, Problem
+from steerproof.prove.ending import without_ending
+from steerproof.prove.input_splits import split_inputs
+from steerproof.prove.lowering import lower
+from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision, Exhausted, Query, Runner
+from steerproof.prove.relu_splits import split_relus
+
+FEW_INPUTS = 10
+RANGE_STEPS = 20
+CLAUSE_STEPS = 30
+# A brief and a thorough attack, as (starts for each clause, steps, random points).
+ATTACKS_ON_FEW = (8, 10, 1000), (64, 30, 10_000)
+ATTACKS_ON_MANY = (1, 10, 1), (16, 50, 16)
+
+
+def decide(network: Network, queries: Iterable[Query], run: Runner, deadline: Deadline) -> Decision:
+    """Whether any of the queries has a witness. `run` is the network as its user runs it.
+
+    Every box gets its attack and bounds before any is branched on.
+    """
+    smaller: list[Query] = []  # grows while it is walked
+    hard, decision = [], UNSAT
+    try:
+        for query in chain(queries, smaller):
+            if (query.low > query.high).any():
+                continue
+            problem = lowered(network, query, 0, deadline)
+            witness, clauses = screen(problem, replayer(query, run), deadline)
+            if witness is not None:
+                return Decision("sat", witness)
+            if len(clauses) and problem.circuit.bends:  # only a smaller box narrows a bend
+                smaller += halves(query)
+            elif len(clauses):
+                hard.append((query, clauses))
+        for query, clauses in hard:
+            outcome = branch(network, query, clauses, replayer(query, run), deadline)
+            if outcome.verdict == "sat":
+                return outcome
+            decision = decision if outcome.proved else UNKNOWN
+    except Exhausted:
+        return UNKNOWN
+    return decision
+
+
+def lowered(network: Network, query: Query, steps: int, deadline: Deadline) -> Problem:
+    body, unsafe = without_ending(network, query.unsafe)
+    return lower(body, query._replace(unsafe=unsafe), steps, deadline)
+
+
+def screen(
+    problem: Problem, replay: Replay, deadline: Deadline
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """A witness if an attack finds one, and the clauses that bounds leave open."""
+    few, clauses = problem.circuit.inputs <= FEW_INPUTS, np.arange(problem.clauses)
+    brief, thorough = ATTACKS_ON_FEW if few else ATTACKS_ON_MANY
+    witness = Attack(problem, replay, deadline).search(*brief)
+    if witness is None and len(clauses := unrefuted(problem, deadline)):
+        witness = Attack(problem.only(clauses), replay, deadline, seed=1).search(*thorough)
+    return witness, clauses
+
+
+def branch(
+    network: Network, query: Query, clauses: np.ndarray, replay: Replay, deadline: Deadline
+) -> Decision:
+    few = np.count_nonzero(query.low < query.high) <= FEW_INPUTS
+    problem = lowered(network, query, 0 if few else RANGE_STEPS, deadline).only(clauses)
+    if problem.circuit.bends:  # rounding alone can bring one back
+        return UNKNOWN
+    return splitter(problem.circuit)(problem, Attack(problem, replay, deadline), deadline)
+
+
+def splitter(circuit: Circuit) -> Callable[[Problem, Attack, Deadline], Decision]:
+    """Inputs are worth splitting only if each settles several ReLUs."""
+    few = circuit.inputs <= FEW_INPUTS and circuit.ranges.unstable.sum() > 3 * circuit.inputs
+    return split_inputs if few else split_relus
+
+
+def unrefuted(problem: Problem, deadline: Deadline) -> np.ndarray:
+    circuit, clauses = problem.circuit, np.arange(problem.clauses)
+    lines = linear.relax(circuit.box, circuit.ranges)
+    for steps in 0, CLAUSE_STEPS:
+        refuted = np.zeros(len(clauses), bool)
+        for part in linear.batches(circuit, len(clauses)):
+            deadline.check()
+            bounds, _ = linear.bound_clauses(problem, lines, clauses[part], steps)
+            refuted[part] = bounds.bound > problem.room
+        clauses = clauses[~refuted]
+    return clauses
+
+
+def halves(query: Query) -> list[Query]:
+    widest = np.argmax(query.high - query.low)
+    low, high = query.low.astype("f8"), query.high.astype("f8")
+    low.flat[widest] = high.flat[widest] = (low.flat[widest] + high.flat[widest]) / 2
+    return [query._replace(low=low), query._replace(high=high)]

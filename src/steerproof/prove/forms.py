@@ -1,0 +1,135 @@
+"""A network's values as affine functions of a circuit's variables, and linear operators on them.
+
+Values that no free input reaches have empty rows, so work is confined to the window that it does.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
+
+from steerproof.network.description import Affine, Conv, Crop, Dense, Pool, Shape, Transpose
+from steerproof.prove.circuit import Matrix
+from steerproof.prove.query import Exhausted
+
+MAX_ENTRIES = 50_000_000  # of one matrix: 600 MB
+
+
+class Form(NamedTuple):
+    """Flat values `matrix @ variables + constant`, each known to lie between low and high."""
+
+    matrix: sparse.csr_array
+    constant: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @property
+    def varies(self) -> np.ndarray:
+        return np.diff(self.matrix.indptr) > 0
+
+    def take(self, rows: np.ndarray) -> "Form":
+        return Form(*(part[rows] for part in self))
+
+
+def widened(matrix: sparse.csr_array, columns: int) -> sparse.csr_array:
+    parts = matrix.data, matrix.indices, matrix.indptr
+    return sparse.csr_array(parts, shape=(matrix.shape[0], columns))
+
+
+def placed(rows: np.ndarray, height: int, first: int) -> sparse.csr_array:
+    """A matrix that puts the variables from `first` on into these rows, which must be sorted."""
+    starts = np.searchsorted(rows, np.arange(height + 1))
+    entries = np.ones(len(rows)), first + np.arange(len(rows)), starts
+    return sparse.csr_array(entries, shape=(height, first + len(rows)))
+
+
+def add(a: Form, b: Form) -> Form:
+    columns = max(a.matrix.shape[1], b.matrix.shape[1])
+    matrix = widened(a.matrix, columns) + widened(b.matrix, columns)
+    return Form(matrix, a.constant + b.constant, a.low + b.low, a.high + b.high)
+
+
+def scaled(x: Form, scale: np.ndarray | float, offset: np.ndarray | float = 0.0) -> Form:
+    matrix = x.matrix.copy()
+    matrix.data *= np.repeat(np.broadcast_to(scale, x.low.shape), np.diff(matrix.indptr))
+    matrix.eliminate_zeros()
+    ends = x.low * scale + offset, x.high * scale + offset
+    return Form(matrix, x.constant * scale + offset, np.minimum(*ends), np.maximum(*ends))
+
+
+def mapped(x: Form, weights: Matrix, constant: np.ndarray) -> Form:
+    """A linear map, given its result on `x.constant` and its weights on the values that vary."""
+    centre = constant + weights @ ((x.low + x.high) / 2 - x.constant)
+    radius = abs(weights) @ ((x.high - x.low) / 2)
+    product = weights @ x.matrix
+    return Form(sparse.csr_array(product), constant, centre - radius, centre + radius)
+
+
+def dense(operator: Dense, x: Form) -> Form:
+    kernel = np.asarray(operator.kernel)
+    constant = (x.constant.reshape(-1, len(kernel)) @ kernel + operator.bias).ravel()
+    positions = len(x.constant) // len(kernel)
+    if positions > 1:
+        check_size(positions * kernel.size)
+        return mapped(x, sparse.kron(sparse.eye_array(positions), kernel.T, "csr"), constant)
+    rows = np.flatnonzero(x.varies)
+    check_size(len(constant) * x.matrix.shape[1])
+    return mapped(x.take(rows), kernel[rows].T.astype("f8"), constant)
+
+
+def affine(operator: Affine, x: Form, shape: Shape) -> Form:
+    factors = operator.scale, operator.offset
+    return scaled(x, *(np.broadcast_to(np.asarray(f, "f8"), shape).ravel() for f in factors))
+
+
+def taps(operator: Conv | Pool, shape: Shape) -> np.ndarray:
+    """(position, tap, channel): the flat index that each tap reads, or -1 for padding."""
+    index = np.pad(indices(shape), (*operator.padding, (0, 0)), constant_values=-1)
+    down, across = operator.strides
+    view = sliding_window_view(index, operator.size, (0, 1))[::down, ::across]
+    check_size(view.size)
+    return np.moveaxis(view, 2, -1).reshape(-1, np.prod(operator.size), shape[2])
+
+
+def convolve(operator: Conv, x: Form, shape: Shape) -> Form:
+    kernel = np.asarray(operator.kernel, "f8").reshape(-1, operator.kernel.shape[3])
+    reads, channels = taps(operator, shape).reshape(-1, len(kernel)), kernel.shape[1]
+    constant = (np.append(x.constant, 0)[reads] @ kernel + operator.bias).ravel()
+    position, tap = np.nonzero(np.append(x.varies, False)[reads])
+    sources = reads[position, tap]
+    check_size(channels * np.diff(x.matrix.indptr)[sources].sum())
+    rows = position[:, None] * channels + np.arange(channels)
+    entries = kernel[tap].ravel(), (rows.ravel(), sources.repeat(channels))
+    return mapped(x, sparse.csr_array(entries, (len(constant), len(x.constant))), constant)
+
+
+def pool_taps(operator: Pool, shape: Shape) -> np.ndarray:
+    """(output value, tap)."""
+    return taps(operator, shape).swapaxes(1, 2).reshape(-1, np.prod(operator.size))
+
+
+def average(operator: Pool, x: Form, shape: Shape) -> Form:
+    reads = pool_taps(operator, shape)
+    rows, tap = np.nonzero(reads >= 0)
+    entries = np.full(len(rows), 1 / reads.shape[1]), (rows, reads[rows, tap])
+    weights = sparse.csr_array(entries, (len(reads), len(x.constant)))
+    return mapped(x, weights, weights @ x.constant)
+
+
+def crop(operator: Crop, x: Form, shape: Shape) -> Form:
+    (top, bottom), (left, right) = operator.margins
+    return x.take(indices(shape)[top : -bottom or None, left : -right or None].ravel())
+
+
+def transpose(operator: Transpose, x: Form, shape: Shape) -> Form:
+    return x.take(indices(shape).transpose(operator.axes).ravel())
+
+
+def indices(shape: Shape) -> np.ndarray:
+    return np.arange(np.prod(shape)).reshape(shape)
+
+
+def check_size(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise Exhausted

@@ -1,0 +1,36 @@
+"""The domains that a branching search has yet to bound."""
+
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+Batch = TypeVar("Batch", bound=Any)  # a named tuple of arrays, whose last axis is the domain
+
+
+def select(batch: Batch, domains: np.ndarray) -> Batch:
+    return type(batch)(*(array.take(domains, axis=-1) for array in batch))
+
+
+class Frontier(Generic[Batch]):
+    """Last in, first out: going deep first keeps memory small, and the batches stay full."""
+
+    def __init__(self, first: Batch) -> None:
+        self.batches = [first]
+
+    def __bool__(self) -> bool:
+        return bool(self.batches)
+
+    def push(self, batch: Batch) -> None:
+        if batch[0].shape[-1]:
+            self.batches.append(batch)
+
+    def pop(self, count: int) -> Batch:
+        """A copy of up to `count` domains."""
+        parts = []
+        while self.batches and count:
+            batch = self.batches.pop()
+            cut = max(0, batch[0].shape[-1] - count)
+            self.push(type(batch)(*(array[..., :cut] for array in batch)))
+            parts.append([array[..., cut:] for array in batch])
+            count -= batch[0].shape[-1] - cut
+        return type(batch)(*(np.concatenate(arrays, -1) for arrays in zip(*parts, strict=True)))

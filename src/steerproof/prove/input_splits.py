@@ -1,0 +1,120 @@
+"""Branching on the inputs, for circuits that have few: smaller boxes tighten every range."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steerproof.prove import leaves, linear
+from steerproof.prove.attack import Attack
+from steerproof.prove.circuit import Bounds, Circuit, Problem
+from steerproof.prove.frontier import Frontier, select
+from steerproof.prove.linear import VALUES_PER_BATCH, Linear, Objective
+from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision
+
+BATCH = 128
+STEPS = 5
+
+
+class Boxes(NamedTuple):
+    """One box a column."""
+
+    low: np.ndarray
+    high: np.ndarray
+    unit_low: np.ndarray
+    unit_high: np.ndarray
+    open: np.ndarray  # clause, box: not yet refuted there
+
+    @property
+    def box(self) -> Bounds:
+        return Bounds(self.low, self.high)
+
+    @property
+    def ranges(self) -> Bounds:
+        return Bounds(self.unit_low, self.unit_high)
+
+
+def split_inputs(problem: Problem, attack: Attack, deadline: Deadline) -> Decision:
+    circuit, decision = problem.circuit, UNSAT
+    everything = np.ones((problem.clauses, 1), bool)
+    frontier = Frontier(Boxes(*circuit.box, *circuit.ranges, everything))
+    size = max(1, VALUES_PER_BATCH // (circuit.units + 1) // problem.clauses)
+    while frontier:
+        deadline.check()
+        boxes = frontier.pop(min(size, BATCH))
+        sensitivity = tighten(circuit, boxes, deadline)
+        clauses, owners = np.nonzero(boxes.open)
+        lines = linear.relax(boxes.box, boxes.ranges).take(owners)
+        bounds, _ = linear.bound_clauses(problem, lines, clauses, STEPS)
+        left = ~(bounds.bound > problem.room)
+        points = np.hstack([linear.corner(lines, bounds), lines.centre])
+        if (witness := attack.try_points(points)) is not None:
+            return Decision("sat", witness)
+        for leaf in np.flatnonzero(left & ~lines.intercept.any(axis=0)):  # the circuit is linear
+            left[leaf], own = False, select(boxes, owners[[leaf]])
+            solution = leaves.solve(problem, clauses[leaf], own.box, own.ranges, deadline)
+            if solution is None or not solution.bound > problem.room:
+                decision = UNKNOWN
+                if solution and (witness := attack.try_points(solution.point)) is not None:
+                    return Decision("sat", witness)
+        if not left.any():
+            continue
+        # Each input is blamed for its share of what each ReLU's relaxation may cost the bound.
+        errors = abs(bounds.coefficients[circuit.inputs :]) * lines.intercept
+        blame = np.einsum("uc,uic->ic", errors, sensitivity.take(owners, axis=2))
+        boxes.open[clauses, owners] = left
+        reach = clipped(boxes.box.at(np.s_[:, owners]), bounds, problem.room)
+        boxes, blame = survivors(boxes, owners[left], reach.at(np.s_[:, left]), blame[:, left])
+        frontier.push(halves(boxes, (blame + 1e-30 * (boxes.high - boxes.low)).argmax(axis=0)))
+    return decision
+
+
+def tighten(circuit: Circuit, boxes: Boxes, deadline: Deadline) -> np.ndarray:
+    """Narrows the unstable units' ranges in place, and gives (unit, input, box): the share of each
+    such range that each input accounts for."""
+    sensitivity = np.zeros((circuit.units, *boxes.low.shape), "f4")
+    for depth, (layer, units, _) in enumerate(circuit.blocks):
+        front, own = circuit.front(depth), boxes.ranges.at(units)
+        all_lines = linear.relax(boxes.box, boxes.ranges.at(slice(units.start)))
+        all_rows, all_owners = np.nonzero(own.unstable)
+        for part in linear.batches(front, len(all_rows)):
+            deadline.check()
+            rows, owners = all_rows[part], all_owners[part]
+            lines, objective = all_lines.take(owners), linear.objective_of(layer, rows[None])
+            opposite = Objective(-objective.coefficients, -objective.offsets, objective.reads)
+            below, above = (linear.lower_bound(front, lines, o, 0) for o in (objective, opposite))
+            own.low[rows, owners] = np.maximum(own.low[rows, owners], below.bound)
+            own.high[rows, owners] = np.minimum(own.high[rows, owners], -above.bound)
+            slopes = sum(abs(side.coefficients[: circuit.inputs]) for side in (below, above))
+            spans = slopes * lines.radius
+            sensitivity[units][rows, :, owners] = (spans / (spans.sum(axis=0) + 1e-300)).T
+    return sensitivity
+
+
+def clipped(box: Bounds, bounds: Linear, room: float) -> Bounds:
+    """The part of each box in which its linear bound does not refute the clause."""
+    slopes = bounds.coefficients[: len(box.low)]
+    reach = (room - bounds.bound) / (abs(slopes) + 1e-100)
+    low = np.where(slopes < 0, np.maximum(box.low, box.high - reach), box.low)
+    return Bounds(low, np.where(slopes > 0, np.minimum(box.high, box.low + reach), box.high))
+
+
+def survivors(
+    boxes: Boxes, owners: np.ndarray, reach: Bounds, blame: np.ndarray
+) -> tuple[Boxes, np.ndarray]:
+    """The boxes with an open clause, each shrunk around its clauses' reach, and their blame."""
+    order = np.argsort(owners, kind="stable")
+    kept, starts = np.unique(owners[order], return_index=True)
+    low = np.minimum.reduceat(reach.low[:, order], starts, axis=1)
+    high = np.maximum.reduceat(reach.high[:, order], starts, axis=1)
+    high = np.maximum(low, high)  # rounding must not turn a box inside out
+    shrunk = (high - low) / ((boxes.high - boxes.low)[:, kept] + 1e-300)
+    totals = np.add.reduceat(blame[:, order], starts, axis=1) * shrunk
+    return Boxes(low, high, *(array[:, kept] for array in boxes[2:])), totals
+
+
+def halves(boxes: Boxes, inputs: np.ndarray) -> Boxes:
+    parents = np.arange(len(inputs))
+    children = select(boxes, parents.repeat(2))
+    middle = (boxes.low[inputs, parents] + boxes.high[inputs, parents]) / 2
+    children.high[inputs, 2 * parents] = children.low[inputs, 2 * parents + 1] = middle
+    return children

@@ -1,0 +1,179 @@
+"""Deciding properties of ONNX files: one, or a list in VNN-COMP's instances.csv format."""
+
+import csv
+import logging
+import math
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from threadpoolctl import threadpool_limits
+
+from steerproof import sheets
+from steerproof.errors import InputError
+from steerproof.files import staged_folder
+from steerproof.network.description import Network
+from steerproof.network.original import in_file_order, original_runner
+from steerproof.network.reading import HDF5_MAGIC, ZIP_MAGIC, read_network
+from steerproof.progress import progress
+from steerproof.prove.decide import decide
+from steerproof.prove.lowering import Unsupported, output_bounds
+from steerproof.prove.query import Deadline, Exhausted, Query, Runner
+from steerproof.prove.vnnlib import read_property
+
+log = logging.getLogger(__name__)
+DEFAULT_SECONDS = 60.0
+Clock = Callable[[], float]
+
+
+class Instance(NamedTuple):
+    onnx: str  # as the list names it
+    vnnlib: str
+    folder: Path = Path()
+    seconds: float = DEFAULT_SECONDS
+
+
+class Answer(NamedTuple):
+    verdict: str
+    seconds: float
+    inputs: np.ndarray | None = None  # the witness, in the file's order
+    outputs: np.ndarray | None = None
+    error: str = ""
+
+    def witness(self) -> str:
+        """As VNN-COMP writes counterexamples."""
+        sides = zip("XY", (self.inputs, self.outputs), strict=True)
+        lines = [
+            f"({letter}_{index} {np.format_float_positional(float(value), trim='0')})"
+            for letter, values in sides
+            for index, value in enumerate(() if values is None else values)
+        ]
+        return "(" + "\n ".join(lines) + ")\n" if lines else ""
+
+
+def prove(instance: Instance, clock: Clock = time.perf_counter) -> Answer:
+    """Decides one instance on one thread. Reading its files counts towards the time."""
+    start, deadline = clock(), Deadline(instance.seconds, clock)
+    file = instance.folder / instance.onnx
+    with file.open("rb") as stream:
+        if stream.read(4) in (HDF5_MAGIC, ZIP_MAGIC):
+            raise InputError(file, "VNN-LIB properties need an ONNX network: export this one")
+    network, original = read_network(file), original_runner(file)
+    sizes = math.prod(network.input_shape), network.shapes[-1][0]
+    queries = [
+        Query(described(network, low), described(network, high), unsafe)
+        for low, high, unsafe in read_property(instance.folder / instance.vnnlib, *sizes)
+    ]
+
+    def run(inputs: np.ndarray) -> np.ndarray:
+        return original(in_file_order(network, inputs))
+
+    try:
+        with threadpool_limits(1):  # the matrices are too small to share out
+            decision = decide(network, queries, run, deadline)
+        if decision.proved and not all(runs_as_read(network, q, run) for q in queries[:8]):
+            log.warning("%s: it rounds by more than a proof allows for, so none is given", file)
+            return Answer("unknown", clock() - start)
+    except Unsupported as error:
+        raise InputError(file, str(error)) from None
+    except Exhausted:
+        return Answer("unknown", clock() - start)
+    if decision.witness is None:
+        return Answer(decision.verdict, clock() - start)
+    batch = decision.witness[None]
+    return Answer("sat", clock() - start, in_file_order(network, batch).ravel(), run(batch)[0])
+
+
+def described(network: Network, values: np.ndarray) -> np.ndarray:
+    """Flat inputs in the file's order, laid out as the description takes them."""
+    order = in_file_order(network, np.arange(values.size).reshape(1, *network.input_shape))
+    return values[np.argsort(order.ravel())].reshape(network.input_shape)
+
+
+def runs_as_read(network: Network, query: Query, run: Runner) -> bool:
+    """Whether the file's own output at the box's centre is within the margin of the exact one."""
+    centre, logits = ((query.low + query.high) / 2).astype("f4"), network.logits()
+    (low, high), output = output_bounds(logits, centre, centre), run(centre[None])[0]
+    exact = (low + high) / 2 if logits is network else softmax((low + high) / 2)
+    return bool((abs(output - exact) <= (high - low) / 2).all())
+
+
+def read_instances(path: Path) -> list[Instance]:
+    """Rows of network, property and, if given, seconds. Paths start from the list's folder."""
+    lines = sheets.read_text(path).splitlines()
+    first = next((i for i, line in enumerate(lines) if names_files(line)), None)
+    if first is None:
+        raise InputError(path, "no row names an .onnx and a .vnnlib file")
+    after_network = lines[first].lower().partition(".onnx")[2]
+    separator = next((mark for mark in after_network if mark in sheets.SEPARATORS), ",")
+    rows = {}
+    for number, line in enumerate(lines[first:], first + 1):
+        try:
+            read = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(path, f"line {number}: {error}") from None
+        cells = [cell.strip() for cell in read]
+        if any(cells) and not cells[0].startswith("#"):
+            rows[number] = [*cells, "", ""][:3]
+            for name in rows[number][:2]:
+                if not (path.parent / name).is_file():
+                    raise InputError(path, f"line {number}: there is no file '{name[:200]}'")
+    table = pd.DataFrame(list(rows.values()), list(rows), ["onnx", "vnnlib", "timeout"])
+    limits = sheets.as_numbers(path, table.loc[table.timeout != "", ["timeout"]]).timeout
+    if (limits <= 0).any():
+        raise InputError(path, f"line {limits.idxmin()}: the timeout must be above 0")
+    return [
+        Instance(onnx, vnnlib, path.parent, float(limits.get(number, DEFAULT_SECONDS)))
+        for number, (onnx, vnnlib, _) in rows.items()
+    ]
+
+
+def names_files(line: str) -> bool:
+    """Unlike a title, header or comment."""
+    return not line.lstrip(' "').startswith("#") and any(
+        suffix in line.lower() for suffix in (".onnx", ".vnnlib")
+    )
+
+
+def attempt(instance: Instance, clock: Clock) -> Answer:
+    """One bad file does not end a whole list."""
+    try:
+        return prove(instance, clock)
+    except (InputError, OSError) as error:
+        return Answer("error", 0.0, error=str(error))
+
+
+def prove_each(
+    instances: Sequence[Instance], workers: int = 1, clock: Clock = time.perf_counter
+) -> Iterator[Answer]:
+    work, workers = partial(attempt, clock=clock), min(workers, len(instances))
+    if workers <= 1:
+        yield from map(work, instances)
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(work, instances)
+
+
+def prove_list(
+    instances: Path, out: Path, seconds: float | None = None, workers: int = 1
+) -> pd.DataFrame:
+    """Writes results.csv, and a file for each witness. `seconds` replaces the list's own limits."""
+    listed = [row._replace(seconds=seconds or row.seconds) for row in read_instances(instances)]
+    answers, rows = progress(prove_each(listed, workers), "instances", len(listed)), []
+    with staged_folder(out) as folder:
+        for number, (instance, answer) in enumerate(zip(listed, answers, strict=True), 1):
+            witness = f"witness_{number}.txt" if answer.verdict == "sat" else ""
+            if witness:
+                (folder / witness).write_text(answer.witness(), encoding="utf-8")
+            rows.append((*instance[:2], answer.verdict, answer.seconds, witness, answer.error))
+        columns = ["onnx", "vnnlib", "verdict", "seconds", "witness", "error"]
+        results = pd.DataFrame(rows, columns=columns)
+        results.to_csv(folder / "results.csv", index=False, float_format="%.3f")
+    return results

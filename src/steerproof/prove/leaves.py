@@ -1,0 +1,66 @@
+"""A domain's whole relaxation as a linear program, for where gradient steps get no further.
+
+HiGHS is not trusted: its multipliers are put into weak duality here, in float64, and whatever
+they are, that gives a true bound.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linprog
+
+from steerproof.prove.circuit import Bounds, Layer, Problem, variable_bounds
+from steerproof.prove.linear import relax
+from steerproof.prove.query import Deadline
+
+PENALTY = 1e4  # for leaving the domain, so that an empty one gives a high bound and not an error
+
+
+class Solution(NamedTuple):
+    bound: float
+    point: np.ndarray  # the inputs at the optimum, as a column
+    errors: np.ndarray  # how far above its ReLU each unit lies there
+
+
+def stacked(layers: tuple[Layer, ...], columns: int) -> tuple[sparse.csr_array, np.ndarray]:
+    parts = [sparse.csr_array((0, columns))]
+    for layer in layers:
+        own = sparse.csr_array(layer.matrix)
+        entries = own.data, own.indices + layer.reads.start, own.indptr
+        parts.append(sparse.csr_array(entries, (own.shape[0], columns)))
+    return sparse.vstack(parts, "csr"), np.concatenate([[], *(layer.bias for layer in layers)])
+
+
+def solve(
+    problem: Problem, clause: int, box: Bounds, ranges: Bounds, deadline: Deadline
+) -> Solution | None:
+    """The least that the clause's widest gap can be in this domain."""
+    deadline.check()
+    circuit = problem.circuit
+    count = circuit.inputs + circuit.units
+    before, bias = stacked(circuit.layers, count)
+    gaps, offsets = stacked((problem.only(np.array([clause])).gaps,), count)
+    upper, intercept = (line[:, 0] for line in relax(box, ranges)[2:])
+    after = sparse.eye_array(circuit.units, count, k=circuit.inputs)
+    # Rows r with r @ variables + constant ≤ 0. With the units' bounds, which start at 0, those of
+    # the triangle also hold a split unit's input to its side.
+    rows = sparse.vstack([gaps, before - after, after - sparse.diags_array(upper) @ before], "csr")
+    constants = np.concatenate([offsets, bias, -upper * bias - intercept])
+    low, high = variable_bounds(box, ranges)
+    is_gap = np.arange(len(constants)) < len(offsets)
+    result = linprog(
+        np.append(np.zeros(count), [1, PENALTY]),
+        sparse.hstack([rows, -np.column_stack([is_gap, ~is_gap]).astype("f8")]),
+        -constants,
+        bounds=np.column_stack([[*low, -np.inf, 0], [*high, np.inf, np.inf]]),
+        options={"time_limit": max(deadline.left, 0)},
+    )
+    if not result.success:
+        return None
+    multipliers = np.maximum(-result.ineqlin.marginals, 0)
+    multipliers /= multipliers[is_gap].sum()
+    slopes, variables = rows.T @ multipliers, result.x[:count]
+    bound = multipliers @ constants + np.minimum(slopes * low, slopes * high).sum()
+    errors = variables[circuit.inputs :] - np.maximum(before @ variables + bias, 0)
+    return Solution(bound, variables[: circuit.inputs, None], errors)

@@ -1,0 +1,65 @@
+"""The question that the decision procedure answers, and its answer."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Runner = Callable[[np.ndarray], np.ndarray]  # a batch of inputs to their outputs
+
+
+class Clauses(NamedTuple):
+    """An output y is unsafe if all gaps `matrix @ y + offset` of some clause are ≤ 0."""
+
+    matrix: np.ndarray  # clause, gap, output
+    offset: np.ndarray  # clause, gap
+
+    def met_by(self, output: np.ndarray) -> bool:
+        return bool((self.matrix @ output.astype("f8") + self.offset <= 0).all(axis=1).any())
+
+
+def any_of(conjunctions: Sequence[np.ndarray]) -> Clauses:
+    """From one table a clause, whose rows hold a gap's coefficients and then its offset."""
+    longest = max(map(len, conjunctions))
+    filled = np.stack([rows[np.arange(longest) % len(rows)] for rows in conjunctions]).astype("f8")
+    return Clauses(filled[..., :-1], filled[..., -1])
+
+
+class Query(NamedTuple):
+    """Does any input between `low` and `high` give an unsafe output?"""
+
+    low: np.ndarray
+    high: np.ndarray
+    unsafe: Clauses
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    verdict: Literal["sat", "unsat", "unknown"]
+    witness: np.ndarray | None = None  # for sat: an input of the box, replayed and unsafe
+
+    @property
+    def proved(self) -> bool:
+        return self.verdict == "unsat"
+
+
+UNSAT, UNKNOWN = Decision("unsat"), Decision("unknown")
+
+
+class Exhausted(Exception):
+    """The time is up, or the problem is too large to hold."""
+
+
+class Deadline:
+    def __init__(self, seconds: float, clock: Callable[[], float] = time.perf_counter) -> None:
+        self.clock, self.end = clock, clock() + seconds
+
+    @property
+    def left(self) -> float:
+        return self.end - self.clock()
+
+    def check(self) -> None:
+        if self.left <= 0:
+            raise Exhausted

@@ -1,0 +1,90 @@
+"""Branching on the ReLUs' phases, with each split held by a multiplier (as in β-CROWN)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steerproof.prove import leaves, linear
+from steerproof.prove.attack import Attack
+from steerproof.prove.circuit import Bounds, Problem
+from steerproof.prove.frontier import Frontier, select
+from steerproof.prove.linear import Duals, Linear, Relaxation
+from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision
+
+BATCH = 128
+STEPS = 12
+CANDIDATES = 4
+
+
+class Domains(NamedTuple):
+    """One domain a column, with the duals that it starts from."""
+
+    clause: np.ndarray
+    phases: np.ndarray  # unit, domain: 1 active, -1 inactive, 0 not split
+    slopes: np.ndarray
+    weights: np.ndarray
+    multipliers: np.ndarray
+
+
+def split_relus(problem: Problem, attack: Attack, deadline: Deadline) -> Decision:
+    circuit, decision = problem.circuit, UNSAT
+    clauses = np.arange(problem.clauses)
+    _, root = linear.bound_clauses(problem, linear.relax(circuit.box, circuit.ranges), clauses, 50)
+    phases = np.zeros(root.slopes.shape, "i1")
+    frontier = Frontier(Domains(clauses, phases, root.slopes, root.weights, phases.astype("f4")))
+    while frontier:
+        deadline.check()
+        domains = frontier.pop(min(BATCH, linear.batch_size(circuit)))
+        domains, lines, bounds = bounded(problem, domains, STEPS)
+        left = np.flatnonzero(~(bounds.bound > problem.room))
+        if not len(left):
+            continue
+        if (witness := attack.try_points(linear.corner(lines, bounds)[:, left])) is not None:
+            return Decision("sat", witness)
+        domains, lines = select(domains, left), lines.take(left)
+        # What the upper lines cost the bound. Where they cost nothing, only the duals are at fault.
+        costs = np.maximum(-bounds.coefficients[circuit.inputs :, left], 0) * lines.intercept
+        for leaf in np.flatnonzero(costs.max(axis=0, initial=0) <= 0):
+            ranges = ranges_of(problem, domains.phases[:, [leaf]])
+            solution = leaves.solve(problem, domains.clause[leaf], circuit.box, ranges, deadline)
+            if solution is not None:
+                if solution.bound > problem.room:
+                    continue
+                if (witness := attack.try_points(solution.point)) is not None:
+                    return Decision("sat", witness)
+                costs[:, leaf] = solution.errors * ranges.unstable[:, 0]
+            if not (costs[:, leaf] > 0).any():
+                decision = UNKNOWN
+        parents = np.flatnonzero(costs.max(axis=0, initial=0) > 0)
+        if len(parents):
+            frontier.push(best_split(problem, select(domains, parents), costs[:, parents]))
+    return decision
+
+
+def ranges_of(problem: Problem, phases: np.ndarray) -> Bounds:
+    low, high = problem.circuit.ranges
+    return Bounds(low * (phases <= 0), high * (phases >= 0))
+
+
+def bounded(problem: Problem, domains: Domains, steps: int) -> tuple[Domains, Relaxation, Linear]:
+    circuit = problem.circuit
+    lines = linear.relax(circuit.box, ranges_of(problem, domains.phases))
+    objective = linear.objective_of(problem.gaps, problem.rows(domains.clause))
+    start = Duals(*domains[2:])
+    duals = linear.optimise(circuit, lines, objective, start, steps, 0.3, domains.phases)
+    return Domains(*domains[:2], *duals), lines, linear.backward(circuit, lines, objective, duals)
+
+
+def children(domains: Domains, units: np.ndarray) -> Domains:
+    both = select(domains, np.arange(len(units)).repeat(2))
+    both.phases[units.repeat(2), np.arange(2 * len(units))] = np.tile([1, -1], len(units))
+    return both
+
+
+def best_split(problem: Problem, domains: Domains, costs: np.ndarray) -> Domains:
+    """Tries the costliest units on the parent's duals; keeps the one whose children gain most."""
+    candidates, columns = np.argsort(-costs, axis=0)[:CANDIDATES], np.arange(costs.shape[1])
+    candidates = np.where(costs[candidates, columns] > 0, candidates, candidates[0])
+    bounds = [bounded(problem, children(domains, units), 0)[2].bound for units in candidates]
+    scores = np.minimum(bounds, problem.room).reshape(len(candidates), -1, 2).sum(axis=2)
+    return children(domains, candidates[scores.argmax(axis=0), columns])
