@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import av
 import cv2
 import numpy as np
 import pandas as pd
@@ -46,6 +47,21 @@ def video_names(count: int) -> list[str]:
     return [f"{index:06d}.jpg" for index in range(count)]
 
 
+def repeat_video(source: Path, out: Path, times: int) -> None:
+    """Without encoding again, which would take longer than all that is measured."""
+    with av.open(str(source)) as original, av.open(str(out), "w") as copy:
+        stream = original.streams.video[0]
+        target = copy.add_stream_from_template(stream)
+        for turn in range(times):
+            original.seek(0)
+            for packet in original.demux(stream):
+                if packet.size:
+                    packet.pts += turn * stream.duration
+                    packet.dts += turn * stream.duration
+                    packet.stream = target
+                    copy.mux(packet)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
@@ -68,12 +84,13 @@ def main() -> None:
             scene = read_scene(scenes / "dave_straight1")
             large = [cv2.resize(frame, (1920, 1080)) for frame in scene.frames[:40]]
             corners = (scene.corners + 0.5) * np.divide((1920, 1080), (455, 256)) - 0.5
-            for count in (80, 800):
-                order = abs((np.arange(count) + 39) % 78 - 39)
-                video = scratch / f"long{count}.mp4"
-                write_video(video, (large[at] for at in order))
-                row = measure(video, video_names(count), corners[order], scratch)
-                rows[scene.name, "1080p MP4, " + str(count)] = row
+            order = np.r_[:40, 39:-1:-1]
+            write_video(once := scratch / "once.mp4", (large[at] for at in order))
+            for times in (1, 10):
+                repeat_video(once, video := scratch / f"times{times}.mp4", times)
+                labelled = corners[np.tile(order, times)]
+                row = measure(video, video_names(len(labelled)), labelled, scratch)
+                rows[scene.name, f"1080p × {times}"] = row
     print(pd.DataFrame.from_dict(rows, orient="index").round(2).to_string())
 
 

@@ -87,12 +87,29 @@ def test_calibration_boards_need_no_corners(tmp_path, board, light):
     assert np.median(errors(scene, truth)) < 0.8
 
 
-def test_a_board_is_found_by_its_picture_and_by_no_other(tmp_path):
-    frames, truth = drive(PATTERN, "dusk")
-    scene = track(filmed(frames, tmp_path), picture=PATTERN)
+def test_a_short_pass_is_found_in_a_long_video(tmp_path):
+    (frames, truth), (empty, _) = drive(calibration_board("white")), drive(None)
+    scene = track(filmed([empty[0]] * 300 + frames + [empty[-1]] * 200, tmp_path))
+    assert len(scene) >= sum(map(in_view, truth)) - 1
+    assert errors(scene, np.concatenate([np.zeros((300, 4, 2)), truth])).max() < 1.2
+
+
+# What the searches make is often no more than this, and leaves the corners to the outline.
+STRIPES = np.uint8([(250, 235, 20), (230, 20, 135), (45, 50, 145)])[
+    np.digitize(np.arange(32)[:, None] - 0.35 * np.arange(48), (8, 16))
+]
+
+
+@pytest.mark.parametrize(
+    "picture", [PATTERN, STRIPES, STRIPES[:1, :1]], ids=["busy", "stripes", "plain"]
+)
+def test_a_board_is_found_by_its_picture_and_by_no_other(tmp_path, picture):
+    frames, truth = drive(picture, "dusk")
+    scene = track(filmed(frames, tmp_path), picture=picture)
     assert len(scene) >= sum(map(in_view, truth)) - 1
     assert np.median(errors(scene, truth)) < 0.8
-    assert find_picture([(0, frames[22])], PATTERN[::-1]) is None
+    assert find_picture([(0, frames[22])], 255 - picture) is None
+    assert find_picture([(0, drive(None)[0][22])], picture) is None
 
 
 def test_calibration_boards_are_found_in_real_streets_and_nothing_else_is(shared):
@@ -105,7 +122,7 @@ def test_calibration_boards_are_found_in_real_streets_and_nothing_else_is(shared
         cv2.warpPerspective(
             board, placing, frame.shape[1::-1], frame, borderMode=cv2.BORDER_TRANSPARENT
         )
-        _, found = find_calibration_board([(0, cv2.GaussianBlur(frame, (0, 0), 0.8))])
+        found = find_calibration_board([(0, cv2.GaussianBlur(frame, (0, 0), 0.8))]).corners
         assert abs(found - corners).max() < 0.05 * quads.extent(corners).max() + 1, folder.name
 
 
@@ -160,6 +177,6 @@ def test_bad_requests_end_with_one_message(command, tmp_path, arguments, cause):
     assert not (tmp_path / "scene").exists()
 
 
-def test_a_plain_picture_is_not_looked_for(tmp_path):
-    with pytest.raises(InputError, match="one colour"):
+def test_a_picture_without_colour_or_pattern_is_not_looked_for(tmp_path):
+    with pytest.raises(InputError, match="plain white, grey or black"):
         track(filmed([np.zeros((48, 64, 3), "u1")], tmp_path), picture=np.zeros((4, 6, 3), "u1"))

@@ -73,6 +73,19 @@ def test_rotation_agrees_with_another_player(tmp_path):
     assert number_of(cv2.VideoCapture(str(tmp_path / "a.mp4")).read()[1]) == 0
 
 
+@pytest.mark.parametrize(("full_range", "yuv"), [(False, (83, 111, 194)), (True, (78, 109, 203))])
+def test_colours_follow_the_videos_own_matrix_and_range(tmp_path, full_range, yuv):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("libx264", 30, {"qp": "0"}, width=16, height=16)
+        stream.codec_context.colorspace = 1  # BT.709, as in HD video
+        stream.codec_context.color_range = 1 + full_range
+        planes = np.repeat(np.uint8(yuv), [256, 64, 64]).reshape(24, 16)
+        frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        frame.colorspace, frame.color_range = 1, 1 + full_range
+        container.mux(stream.encode(frame) + stream.encode())
+    assert open_footage(tmp_path / "a.mp4").frame(0)[8, 8] == pytest.approx((196, 46, 42), abs=3)
+
+
 def test_a_trimmed_video_starts_where_a_player_starts(tmp_path):
     trimmed = (record(tmp_path / "a.mp4", first=-30) < 0).sum()
     numbers = [number_of(frame) for _, frame in walk(open_footage(tmp_path / "a.mp4"))]

@@ -64,7 +64,7 @@ def measure_palette(photograph: Path, out: Path) -> np.ndarray:
 
     def sample(offsets: np.ndarray) -> np.ndarray:
         points = quads.transform(to_image, centres[:, None] + offsets).astype("f4")
-        return np.median(cv2.remap(image, *cv2.split(points), cv2.INTER_LINEAR), axis=1)
+        return np.median(cv2.remap(image, points, None, cv2.INTER_LINEAR), axis=1)
 
     ink, paper = sample(within), sample(around)
     if paper.max(axis=1).min() < 60:

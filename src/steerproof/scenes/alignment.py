@@ -35,21 +35,19 @@ class Reference:
     image: np.ndarray
     corners: np.ndarray
     blurred: bool = True  # seen through a camera; else the bare picture
-    outlined: bool = True  # whether a rim of the surroundings is compared too
+    rim: float = 0.06  # how much of the surroundings is compared too, in board sizes
 
     @classmethod
     def of_picture(cls, picture: np.ndarray) -> "Reference":
         # Each pixel is a flat square, which interpolation must not smear.
         repeat = -(-4 * FINE // min(picture.shape[:2]))
         image = picture.repeat(repeat, 0).repeat(repeat, 1)
-        return cls(
-            image, quads.UNIT_SQUARE * image.shape[1::-1] - 0.5, blurred=False, outlined=False
-        )
+        return cls(image, quads.UNIT_SQUARE * image.shape[1::-1] - 0.5, blurred=False, rim=0)
 
     @cached_property
     def variants(self) -> list["Reference"]:
         """With its rim and, if it has a pattern of its own, without: what is behind may change."""
-        bare = replace(self, outlined=False)
+        bare = replace(self, rim=0)
         face, _ = bare.patch(patch_size(self.corners, FINE), self.corners)
         return [self, bare] if face[1:-1, 1:-1].std(axis=(0, 1)).max() > 5 else [self]
 
@@ -58,7 +56,7 @@ class Reference:
 
         A margin brings the board's outline in, which is all the texture that a plain one has.
         """
-        margin = max(1, round(0.06 * min(size))) if self.outlined else -1
+        margin = max(1, round(self.rim * min(size))) if self.rim else -1
         patch = rectify(self.image, self.corners, size, margin)
         blur = (LENS_BLUR * size[0] / quads.extent(seen_as)[0]) ** 2
         if self.blurred:
@@ -109,11 +107,11 @@ def locate(reference: Reference, frame: np.ndarray, guess: np.ndarray, reach: fl
 
 
 def refine(reference: Reference, frame: np.ndarray, guess: np.ndarray) -> Match:
-    rough = _align(reference, frame, guess, COARSE)
-    return _align(reference, frame, rough.corners, FINE) if rough.confidence > 0 else rough
+    rough = align(reference, frame, guess, COARSE)
+    return align(reference, frame, rough.corners, FINE) if rough.confidence > 0 else rough
 
 
-def _align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: int) -> Match:
+def align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: int) -> Match:
     """Gauss–Newton on a homography, blind to gain and offset, and discounting what covers it."""
     size = patch_size(corners, side)
     template, margin = reference.patch(size, corners)

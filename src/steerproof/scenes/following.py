@@ -8,6 +8,7 @@ import numpy as np
 from steerproof.progress import progress
 from steerproof.scenes import quads
 from steerproof.scenes.alignment import Match, Reference, locate
+from steerproof.scenes.outline import fit_outline
 from steerproof.scenes.video import Footage, walk
 
 # Correlations with the view in the known frame:
@@ -27,13 +28,14 @@ def follow(
     """From one known frame until the next, or until the board is lost, tiny or out of view."""
     reference = known[first]
     last, corners = first, reference.corners
+    smallest = min(SMALLEST, 0.7 * float(quads.area(corners)))
     velocity, growth = np.zeros(2), 1.0
     ahead = takewhile(lambda item: item[0] not in known, walk(footage, first + step, step))
     for index, frame in progress(ahead, "tracking forwards" if step > 0 else "tracking backwards"):
         elapsed = abs(index - last)
         centre = corners.mean(axis=0)
         guess = (corners - centre) * growth**elapsed + centre + velocity * elapsed
-        if quads.area(guess) < SMALLEST or quads.share_in_view(guess, frame.shape) < 0.4:
+        if quads.area(guess) < smallest or quads.share_in_view(guess, frame.shape) < 0.4:
             return
         match = _search(reference, frame, guess, after_gap=elapsed > 1)
         if match is None:
@@ -76,6 +78,8 @@ def _search(
             needed = max(least, best.confidence + 0.03) if best else least
             if match.confidence > needed and change < MAX_CHANGE:
                 best = match
+                if not variant.rim:  # stripes alone would let the board slide along them
+                    best = match._replace(corners=fit_outline(variant, frame, match.corners))
             if best and best.confidence > SURE:
                 return best
         if best and best.confidence > DOUBTFUL:

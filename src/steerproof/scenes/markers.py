@@ -12,6 +12,7 @@ import numpy as np
 
 from steerproof.scenes import quads
 from steerproof.scenes.alignment import Reference, patch_size, rectify, refine
+from steerproof.scenes.outline import Sighting
 
 # The colours of the face and of the corner marks.
 CALIBRATION_COLOURS = {
@@ -24,17 +25,24 @@ LEAST_CONTRAST = 16  # grey levels between face and mark
 PEAKS = 12  # candidates for each inner corner, at each scale
 SEARCH_SIDE = 960  # larger frames are halved before the search
 SAMPLES = 60  # across the rectangle of the inner corners
+DRAWN = 180  # pixels across the same rectangle in a drawing
 
 
 class View(NamedTuple):
     inner: np.ndarray  # the marks' inner corners
     marks: np.ndarray  # their width and height, as shares of the inner rectangle's
     confidence: float = 0.0
+    colours: tuple = CALIBRATION_COLOURS["white"]
 
     @property
     def corners(self) -> np.ndarray:
         outside = quads.UNIT_SQUARE * (1 + 2 * self.marks) - self.marks
         return quads.transform(quads.homography(quads.UNIT_SQUARE, self.inner), outside)
+
+    @property
+    def picture(self) -> np.ndarray:
+        width, height = np.maximum(self.marks * DRAWN, 1).round().astype(int).tolist()
+        return _marked((DRAWN + 2 * height, DRAWN + 2 * width), (height, width), *self.colours)
 
 
 def calibration_board(kind: str, shape: tuple[int, int] = (40, 60)) -> np.ndarray:
@@ -45,7 +53,7 @@ def calibration_board(kind: str, shape: tuple[int, int] = (40, 60)) -> np.ndarra
 
 def find_calibration_board(
     frames: Iterable[tuple[int, np.ndarray]],
-) -> tuple[int, np.ndarray] | None:
+) -> Sighting | None:
     """Among numbered frames, the largest clear view of a calibration board, and its corners."""
     views = {}
     for index, frame in frames:
@@ -62,7 +70,8 @@ def find_calibration_board(
     sizes = np.array([view.marks for view in views.values()])
     marks = np.quantile(sizes, 0.5, axis=0, weights=areas, method="inverted_cdf")
     index = list(views)[areas.argmax()]
-    return index, View(views[index].inner, marks).corners
+    view = views[index]._replace(marks=marks)
+    return Sighting(index, view.corners, view.picture)
 
 
 def _marked(shape: tuple[int, int], mark: tuple[int, int], face: tuple, ink: tuple) -> np.ndarray:
@@ -137,17 +146,13 @@ def _measure(frame: np.ndarray, inner: np.ndarray) -> View | None:
 
 def _fit(frame: np.ndarray, view: View) -> View:
     """Aligns a drawn board, in the colours that the frame shows."""
-    across = 3 * SAMPLES
-    mark = np.maximum((view.marks * across).round().astype(int), 1)
-    columns, rows = (across + 2 * mark).tolist()
-    seen = rectify(frame, view.corners, (columns, rows))
-    face = np.median(seen[mark[1] : -mark[1] : 8, mark[0] : -mark[0] : 8], axis=(0, 1))
-    ink = np.median(seen[np.ix_(*([side // 2, -side // 2] for side in mark[::-1]))], axis=(0, 1))
-    picture = _marked((rows, columns), (mark[1], mark[0]), tuple(face), tuple(ink))
-    match = refine(Reference.of_picture(picture), frame, view.corners)
-    to_frame = quads.homography(quads.UNIT_SQUARE * (columns, rows), match.corners)
-    inner = quads.transform(to_frame, quads.UNIT_SQUARE * across + mark)
-    return View(inner, view.marks, match.confidence)
+    face = np.median(rectify(frame, view.inner, (12, 12)), axis=(0, 1))
+    middles = View(view.inner, view.marks / 2).corners.round().astype(int)
+    columns, rows = middles.clip(0, np.array(frame.shape[1::-1]) - 1).T
+    view = view._replace(colours=(face, np.median(frame[rows, columns], axis=0)))
+    match = refine(Reference.of_picture(view.picture), frame, view.corners)
+    inner = quads.transform(quads.homography(view.corners, match.corners), view.inner)
+    return view._replace(inner=inner, confidence=match.confidence)
 
 
 def _mark_extent(frame: np.ndarray, inner: np.ndarray) -> np.ndarray | None:
@@ -160,7 +165,9 @@ def _mark_extent(frame: np.ndarray, inner: np.ndarray) -> np.ndarray | None:
         # Three bands run outwards: through a mark, through the face, and through another mark.
         depth = max(round(2 * across), 2)
         bands = [reach - depth, *range(reach + depth, reach + SAMPLES - depth), -reach + depth - 1]
-        profile = cv2.GaussianBlur(view[bands], (0, 1), max(along, 0.8))  # wider than chroma blocks
+        profile = cv2.GaussianBlur(
+            view[bands], (0, 1), max(float(along), 0.8)
+        )  # wider than chroma blocks
         profile = np.stack([profile[0], np.median(profile[1:-1], axis=0), profile[-1]])
         change = np.array([0.5, 1, 0.5]) @ np.linalg.norm(np.diff(profile, axis=1), axis=2)
         edge = _first_edge(change[reach + SAMPLES - 1 :] + change[reach - 1 :: -1])

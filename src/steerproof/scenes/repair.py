@@ -33,7 +33,7 @@ def clean_corners(
     corners = clockwise(mended)
     reordered = (corners != mended).any(axis=(1, 2))
     if named_corners and reordered.any():
-        which = listed([names[at] for at in np.flatnonzero(reordered)])
+        which = listed([names[at] for at in np.flatnonzero(reordered).tolist()])
         notes.append(f"put crossed or misnamed corners in order in {which}")
     for repair in (_repair_single_strays, _repair_stray_pairs):
         corners, repairs = repair(corners, names)
@@ -70,7 +70,7 @@ def _repair_stray_pairs(corners: np.ndarray, names: Sequence[str]) -> tuple[np.n
         same_shape = np.ptp(after - before, axis=0).max() < STRAY * width
         if stray.sum() == steady.sum() == 2 and same_shape:
             repaired[frame, stray] = between[stray] + offsets[steady].mean(axis=0)
-            notes += [_repair_note(names[frame], at, distances[at]) for at in np.flatnonzero(stray)]
+            notes += [_repair_note(names[frame], at, distances[at]) for at in range(4) if stray[at]]
     return repaired, notes
 
 

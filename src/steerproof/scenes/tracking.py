@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +12,12 @@ from steerproof.errors import InputError
 from steerproof.images import write_image
 from steerproof.progress import progress
 from steerproof.scenes import quads
-from steerproof.scenes.alignment import Reference, refine
+from steerproof.scenes.alignment import Reference
 from steerproof.scenes.contact import contact_sheet
 from steerproof.scenes.following import DOUBTFUL, follow_all
 from steerproof.scenes.frames import listed
 from steerproof.scenes.markers import find_calibration_board
+from steerproof.scenes.outline import Sighting, fit_outline
 from steerproof.scenes.pictures import find_picture
 from steerproof.scenes.scene import Scene
 from steerproof.scenes.video import Footage, open_footage, walk
@@ -25,6 +28,7 @@ log = logging.getLogger(__name__)
 LEAST_AREA = 400  # pixels: the paper's rule
 CONTACT_SHEET = Path("review/contact_sheet.png")
 LOOKS = (10, 40, 160)  # frames searched for a board, more each time that none shows one
+FINEST_STEP = 10  # frames
 
 Corners = Mapping[int, np.ndarray]
 
@@ -103,18 +107,27 @@ def _given(footage: Footage, index: int, corners: np.ndarray) -> Reference:
 
 
 def _found(footage: Footage, picture: np.ndarray | None) -> dict[int, Reference]:
-    if picture is not None and picture.std(axis=(0, 1)).max() < 4:
-        raise InputError(footage.path, "a board of one colour cannot be found; give its corners")
+    if picture is not None and picture.std() < 4:
+        raise InputError(
+            footage.path, "a plain white, grey or black board cannot be found; give its corners"
+        )
+
+    def look(start: int, stop: int, step: int) -> Sighting | None:
+        sample = takewhile(lambda item: item[0] < stop, walk(footage, start, step))
+        frames = progress(sample, "looking for the board")
+        return find_calibration_board(frames) if picture is None else find_picture(frames, picture)
+
     for step in dict.fromkeys(max(len(footage) // looks, 1) for looks in LOOKS):
-        frames = progress(walk(footage, step // 2, step), "looking for the board")
-        found = find_calibration_board(frames) if picture is None else find_picture(frames, picture)
-        if found:
-            index, corners = found
-            view = _given(footage, index, corners)
-            if picture is not None:  # which was looked for in reduced frames
-                view = Reference(
-                    view.image, refine(Reference.of_picture(picture), view.image, corners).corners
-                )
-            return {index: view}
-    wanted = "a calibration board" if picture is None else "the picture"
-    raise InputError(footage.path, f"{wanted} was not found; give the corners in one frame")
+        if found := look(step // 2, len(footage), step):
+            break
+    else:
+        wanted = "a calibration board" if picture is None else "the picture"
+        raise InputError(footage.path, f"{wanted} was not found; give the corners in one frame")
+    # Errors in a distant view would grow with the board, so a closer one is sought nearby.
+    while step > FINEST_STEP:
+        finer = step // 4
+        found = look(max(found.frame - step, 0) + finer, found.frame + step, finer) or found
+        step = finer
+    view = _given(footage, found.frame, found.corners)
+    corners = fit_outline(Reference.of_picture(found.picture), view.image, view.corners)
+    return {found.frame: replace(view, corners=corners)}

@@ -120,8 +120,9 @@ class Video:
         stream.container.seek(timestamp, stream=stream)
         frames = stream.container.decode(stream)
         first = next((f for f in frames if f.pts is None or f.pts >= timestamp), None)
-        exact = first is not None and first.key_frame and first.pts == timestamp
-        return chain([first], frames) if exact else None
+        if first is None or not first.key_frame or first.pts != timestamp:
+            return None
+        return chain([first], frames)
 
     def _count_frames(self, stream: Any) -> int:
         stored = shown = 0
@@ -196,5 +197,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray], rate: float = 30) -> N
             )
             if number == 0:
                 stream.height, stream.width = even.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.asarray(even, np.uint8), "rgb24"))
+            )
         container.mux(stream.encode())

@@ -47,8 +47,10 @@ def _shapes(root: Element) -> Iterator[Shape]:
 
 def _shape(element: Element, frame: Frame, label: str, sides: list[str | None]) -> Shape:
     if element.tag == "box":
-        edges = (float(element.attrib[edge]) for edge in ("xtl", "ytl", "xbr", "ybr"))
-        points = box(*edges, degrees=float(element.get("rotation", 0)))
+        left, top, right, bottom = (
+            float(element.attrib[edge]) for edge in ("xtl", "ytl", "xbr", "ybr")
+        )
+        points = box(left, top, right, bottom, float(element.get("rotation", 0)))
     else:
         points = [float(part) for part in element.attrib["points"].replace(";", ",").split(",")]
     hidden = next((why for why in ("outside", "occluded") if element.get(why) == "1"), None)

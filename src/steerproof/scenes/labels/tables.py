@@ -26,7 +26,7 @@ def read_corner_sheet(file: Path) -> Labels:
 
 
 def read_coordinates(file: Path) -> Labels:
-    rows = {}
+    rows: dict[int, list[str]] = {}
     for line, text in enumerate(read_text(file).split("\n"), 1):
         cells = re.findall(r'[^\s;"]+', text)
         if len(cells) < 9:  # then commas are no decimal marks
