@@ -4,6 +4,7 @@ Each column is one objective on one domain. Every choice of `Duals` gives a true
 are searched for in float32, and the bound that counts is then computed from them in float64.
 """
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -144,17 +145,19 @@ def optimise(
     fixed = np.where(free, 0, lines.upper).astype("f4")  # a stable unit has one line only
     ceiling = fixed + free
     lines = Relaxation(*(array.astype("f4") for array in lines))
-    objective = Objective(*(array.astype("f4") for array in objective[:2]), objective.reads)
+    coefficients, offsets, reads = objective
+    objective = Objective(coefficients.astype("f4"), offsets.astype("f4"), reads)
     slopes = np.minimum(np.maximum(start.slopes.astype("f4"), fixed), ceiling)
-    duals = Duals(slopes, start.weights.astype("f4"), copy_of(start.multipliers))
-    best, record = Duals(*map(copy_of, duals)), np.full(slopes.shape[1], -np.inf)
+    multipliers = None if start.multipliers is None else start.multipliers.astype("f4")
+    duals = Duals(slopes, start.weights.astype("f4"), multipliers)
+    best, record = deepcopy(duals), np.full(slopes.shape[1], -np.inf)
     ascents = Ascent(), Ascent(), Ascent()
     for step in range(steps + 1):
         linear = backward(circuit, lines, objective, duals)
         better = np.flatnonzero(linear.bound > record)
         record[better] = linear.bound[better]
         for kept, current in zip(best, duals, strict=True):
-            if kept is not None:
+            if kept is not None and current is not None:
                 kept[:, better] = current[:, better]
         if step == steps:
             break
@@ -168,17 +171,13 @@ def optimise(
             weights += 0.5 * stride * ascents[1].direction(values - (values * weights).sum(axis=0))
             np.maximum(weights, 1e-9, out=weights)
             weights /= weights.sum(axis=0)
-        if (multipliers := duals.multipliers) is not None and phases is not None:
+        if multipliers is not None and phases is not None:
             if step == 0:
                 scale = (abs(terms) + abs(terms).mean(axis=0)) * abs(phases)
             multipliers -= stride * scale * ascents[2].direction(before)
             multipliers *= multipliers * phases > 0
     weights = best.weights.astype("f8")
     return best._replace(weights=weights / weights.sum(axis=0))
-
-
-def copy_of(array: np.ndarray | None) -> np.ndarray | None:
-    return None if array is None else array.astype("f4")
 
 
 def lower_bound(circuit: Circuit, lines: Relaxation, objective: Objective, steps: int) -> Linear:

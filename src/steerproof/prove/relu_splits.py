@@ -72,7 +72,11 @@ def bounded(problem: Problem, domains: Domains, steps: int) -> tuple[Domains, Re
     objective = linear.objective_of(problem.gaps, problem.rows(domains.clause))
     start = Duals(*domains[2:])
     duals = linear.optimise(circuit, lines, objective, start, steps, 0.3, domains.phases)
-    return Domains(*domains[:2], *duals), lines, linear.backward(circuit, lines, objective, duals)
+    return (
+        domains._replace(**duals._asdict()),
+        lines,
+        linear.backward(circuit, lines, objective, duals),
+    )
 
 
 def children(domains: Domains, units: np.ndarray) -> Domains:

@@ -165,7 +165,9 @@ def queries(all_cases: Cases, inputs: int, outputs: int) -> list[Query]:
         if len(boxes) * inputs > MAX_VALUES:
             raise Malformed("it expands into too many cases")
     ends = (np.frombuffer(box).reshape(2, inputs) for box in boxes)
-    return [Query(*box, any_of(rows)) for box, rows in zip(ends, boxes.values(), strict=True)]
+    return [
+        Query(box[0], box[1], any_of(rows)) for box, rows in zip(ends, boxes.values(), strict=True)
+    ]
 
 
 def on_outputs(constraint: Sum) -> bool:

@@ -1,0 +1,86 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from steerproof.errors import InputError
+from steerproof.prove.vnnlib import read_property
+
+DECLARED = "".join(f"(declare-const {name} Real)\n" for name in ("X_0", "X_1", "Y_0", "Y_1"))
+BOX = "(assert (>= X_0 -1)) (assert (<= X_0 1.5)) (assert (<= 0 X_1)) (assert (>= 2e-1 X_1))\n"
+UNSAFE = "(assert (<= Y_0 Y_1))"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_content(content):
+        file = tmp_path / "property.vnnlib"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_property(file, 2, 2)
+
+    return read_content
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text,
+        lambda text: gzip.compress(text.encode()),
+        lambda text: "\ufeff; a (comment\r\n" + text.replace("\n", "\r\n"),
+        lambda text: f"(set-logic QF_LRA)\n{text}(check-sat)".replace(" -1", " (- 1.0)"),
+    ],
+)
+def test_a_box_and_a_comparison(read, saved):
+    [(low, high, unsafe)] = read(saved(DECLARED + BOX + UNSAFE))
+    assert (low.tolist(), high.tolist()) == ([-1, 0], [1.5, 0.2])
+    assert (unsafe.matrix.tolist(), unsafe.offset.tolist()) == ([[[1, -1]]], [[0]])
+
+
+def test_disjunctions_of_inputs_and_outputs(read):
+    left, right = read(
+        DECLARED
+        + BOX
+        + "(assert (or (<= X_0 0) (and (>= (* 2 X_0) 2) (= X_1 0.1))))"
+        + "(assert (or (and (>= Y_0 3) (<= Y_1 (- 4))) (<= (+ Y_0 (* Y_1 0.5)) -7)))"
+    )
+    assert (left.high.tolist(), right.low.tolist()) == ([0, 0.2], [1, 0.1])
+    for query in left, right:
+        met = [query.unsafe.met_by(np.array(y)) for y in ([3, -4], [3, -3], [-6, -2], [-6, -1])]
+        assert met == [True, False, True, False]
+
+
+def test_each_box_keeps_its_own_outputs(read):
+    either = "(assert (or (and (<= X_0 0) (>= Y_0 1)) (and (>= X_0 1) (>= Y_1 1))))"
+    queries = read(DECLARED + BOX + either)
+    assert [query.unsafe.met_by(np.array([1, 0])) for query in queries] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "declares 0 inputs"),
+        (
+            DECLARED + "(declare-const X_2 Real)",
+            "declares 3 inputs, but the network has X_0 to X_1",
+        ),
+        (DECLARED + BOX, "nothing about the outputs"),
+        (DECLARED + BOX + UNSAFE[:-1], "never closed"),
+        (DECLARED + BOX + UNSAFE + ")", "closes nothing"),
+        (DECLARED + BOX.replace("(assert (<= 0 X_1))", "") + UNSAFE, "X_1 has no lower bound"),
+        (DECLARED + BOX + "(assert (<= X_0 X_1))" + UNSAFE, "ties X_0, X_1"),
+        (DECLARED + BOX + "(assert (<= X_0 Y_1))", "ties X_0, Y_1"),
+        (DECLARED + BOX + "(assert (< Y_0 Y_1))", "strict"),
+        (DECLARED + BOX + "(assert (not (<= Y_0 0)))", r"\(not .* is not supported"),
+        (DECLARED + BOX + "(assert (<= (* Y_0 Y_1) 0))", "not a linear term"),
+        (DECLARED + BOX + "(assert (<= Y_0 0,5))", "'0,5' is neither"),
+        (DECLARED + BOX + "(assert (<= Y_0 1e999))", "too large"),
+        (DECLARED + BOX + "(assert (or (<= Y_0 0) (<= Y_1 0)))" * 40, "too many cases"),
+        (DECLARED + "(assert " + "(and " * 5000 + ")" * 5001, "nested too deeply"),
+        (gzip.compress(DECLARED.encode())[:-12], "truncated"),
+        (DECLARED.encode("utf-16"), "not UTF-8"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_refusals_name_their_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
