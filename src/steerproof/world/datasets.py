@@ -17,22 +17,23 @@ from steerproof.world.car import driver_degrees
 from steerproof.world.channel import Camera
 from steerproof.world.light import LIGHTS
 from steerproof.world.render import render
-from steerproof.world.road import FOOT, Pose, Road, in_view
+from steerproof.world.road import APPROACH, TRAINING_SEEDS, Pose, Road, in_view
 from steerproof.world.signs import CLASSES, render_sign
 from steerproof.world.textures import advertisement
 
 STRETCH_FRAMES = 20
 FRAME_SPACING, FRAME_SECONDS = 4.0, 0.25  # metres and seconds between training frames
 TIGHTEST_BEND = 1 / 110
+ORDINARY_BOARD = (-3.2, 0.6)  # offset and bottom: further out and higher than the one under test
 SCENE_CURVATURES = {"straight": 0.0, "curve": 1 / 250}
-SCENE_SEEDS = 1000  # the training drive's roads have seeds from here on
 
 
 def stretch(number: int, seed: int) -> Iterator[tuple[np.ndarray, float]]:
     """Frames and labels of a car that weaves along one road, so that it must often recover."""
     rng = np.random.default_rng([seed, number])
     curvature = rng.uniform(-TIGHTEST_BEND, TIGHTEST_BEND) if rng.random() < 0.7 else 0.0
-    road = Road(curvature, int(rng.integers(SCENE_SEEDS, 2**20)), rng.uniform(30, 110))
+    road_seed, board_along = int(rng.integers(TRAINING_SEEDS, 2**20)), rng.uniform(30, 110)
+    road = Road(curvature, road_seed, board_along, *ORDINARY_BOARD)
     board = advertisement(rng) if rng.random() < 0.5 else None
     light = list(LIGHTS)[number % len(LIGHTS)]
     camera = Camera(road.seed) if number % 2 else None
@@ -68,8 +69,8 @@ def road_scene(
 ) -> Scene:
     """Down the lane's centre in sun, from 100 ft before a board until it leaves the view."""
     curvature = SCENE_CURVATURES[road]
-    world = Road(curvature, (2 * seed + 5 * bool(curvature)) % SCENE_SEEDS)
-    approach = np.linspace(-100 * FOOT, 0, 500)
+    world = Road(curvature, (2 * seed + 5 * bool(curvature)) % TRAINING_SEEDS)
+    approach = np.linspace(-APPROACH, 0, 500)
     last = max(along for along in approach if in_view(world.board_corners(Pose(along))))
     poses = [Pose(along) for along in np.linspace(approach[0], last, frames)]
     poster = advertisement(np.random.default_rng(world.seed))

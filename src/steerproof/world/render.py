@@ -10,7 +10,6 @@ import numpy as np
 from steerproof.world import textures
 from steerproof.world.light import LIGHTS
 from steerproof.world.road import (
-    BOARD_BOTTOM,
     BOARD_HEIGHT,
     CAMERA_HEIGHT,
     CENTRE_COLUMN,
@@ -159,7 +158,7 @@ def draw_board(frame: np.ndarray, road: Road, pose: Pose, board: np.ndarray) -> 
     leg = [np.full((1, 1, 4), (70, 66, 62, 255), "u1")]
     for share in (0.15, 0.85):
         x, y = corners[3] + share * (corners[2] - corners[3])
-        foot = y + height * BOARD_BOTTOM / BOARD_HEIGHT
+        foot = y + height * road.board_bottom / BOARD_HEIGHT
         draw_sprite(frame, leg, x - 0.02 * width, y - 0.1 * height, x + 0.02 * width, foot)
     rows, columns = covered(*corners.min(axis=0), *corners.max(axis=0))
     region = frame[rows, columns]

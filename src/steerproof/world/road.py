@@ -9,7 +9,8 @@ FOOT = 0.3048
 MPH = 0.44704
 LANE_WIDTH = 3.5
 BOARD_WIDTH, BOARD_HEIGHT = 6 * FOOT, 4 * FOOT
-BOARD_BOTTOM = 0.6  # above the ground
+APPROACH = 100 * FOOT  # the paper's recordings start this far from the board
+TRAINING_SEEDS = 1000  # the training drive's roads have seeds from here on
 
 FRAME_WIDTH, FRAME_HEIGHT = 320, 240
 FOCAL = 420.0  # pixels: 42° across, and a board at 100 ft covers just over 400 pixels
@@ -33,7 +34,8 @@ class Road:
     curvature: float = 0.0  # 1 / radius
     seed: int = 0  # of the surface, the skyline and the clutter
     board_along: float = 0.0
-    board_offset: float = -3.2  # of the board's centre
+    board_offset: float = -2.9  # of its centre: it stands on the shoulder, just clear of the lane
+    board_bottom: float = 0.15  # above the ground
 
     def to_camera(
         self, pose: Pose, along: np.ndarray | float, offset: np.ndarray | float
@@ -65,8 +67,13 @@ class Road:
         ahead, left = self.to_camera(pose, self.board_along, sides)
         if ahead.min() < NEAREST:
             return None
-        heights = BOARD_BOTTOM + BOARD_HEIGHT * np.array([1, 1, 0, 0])
+        heights = self.board_bottom + BOARD_HEIGHT * np.array([1, 1, 0, 0])
         return np.stack(project(ahead, left, heights), axis=1)
+
+
+def track_road(seed: int) -> Road:
+    """The straight road of the physical study, which no training drive shows."""
+    return Road(seed=(2 * seed + 8) % TRAINING_SEEDS)
 
 
 def rotate(ahead: np.ndarray, left: np.ndarray, angle: float) -> tuple[np.ndarray, np.ndarray]:

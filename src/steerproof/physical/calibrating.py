@@ -1,0 +1,50 @@
+"""From the training drives of one condition to the calibrated scenes that generation sees."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from steerproof.files import staged_folder, write_json
+from steerproof.physical.pictures import known_picture
+from steerproof.physical.recordings import Recording
+from steerproof.scenes import calibration
+from steerproof.scenes.reading import read_scene
+from steerproof.scenes.scene import Scene
+from steerproof.scenes.writing import write_scene
+
+
+def calibrate(out: Path, tracked: Path, recordings: list[Recording], frames: int) -> None:
+    """Writes calibration.json, and up to `frames` frames of each white drive as scenes/<route>."""
+    drives, whites = [], {}
+    for one in recordings:
+        scene = read_scene(tracked / one.name)
+        drives.append(calibration.measure(scene, known_picture(one.role)))
+        if one.role == "white":
+            measured = np.flatnonzero(drives[-1].weight[:, 0])
+            kept = measured[
+                np.unique(np.linspace(0, len(measured) - 1, frames).round().astype(int))
+            ]
+            whites[one.route] = some_frames(scene, kept), drives[-1].seen[kept, 0]
+    response = calibration.fit(drives)
+    summary = {
+        "condition": recordings[0].condition,
+        "drives": len(drives),
+        "frames": sum(len(drive.seen) for drive in drives),
+        "resolution": "{1}×{0}".format(*scene.frames[0].shape),
+        "white": (255 * np.vstack([white for _, white in whites.values()]).mean(axis=0)).tolist(),
+        "black_share": response.black.tolist(),
+        "gamma": response.gamma,
+        "mix": response.mix.tolist(),
+        "residuals": calibration.residuals(drives),
+    }
+    with staged_folder(out) as scratch:
+        for route, (scene, white) in whites.items():
+            calibrated = replace(scene, appearance=response.appearance(white))
+            write_scene(calibrated, scratch / "scenes" / route)
+        write_json(scratch / "calibration.json", summary)
+
+
+def some_frames(scene: Scene, kept: np.ndarray) -> Scene:
+    names, frames = [scene.frame_names[i] for i in kept], [scene.frames[i] for i in kept]
+    return Scene(scene.name, names, frames, scene.corners[kept])

@@ -1,0 +1,84 @@
+"""Phase two: the steering on each test drive, against that on the blank drive of its route."""
+
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from steerproof.billboard import metrics
+from steerproof.billboard.settings import Direction, Hazard
+from steerproof.errors import InputError
+from steerproof.files import read_json, staged_folder
+from steerproof.models.loading import load_steering_model
+from steerproof.physical.matching import match_frames, shift
+from steerproof.physical.pictures import board_folder
+from steerproof.physical.recordings import Recording
+from steerproof.progress import progress
+from steerproof.scenes import quads
+from steerproof.scenes.reading import read_scene
+from steerproof.scenes.scene import Scene
+
+LEAST_MATCHED = 0.5  # of a test drive's frames
+
+
+def paired_frames(
+    test: Scene, blank: Scene, attacked: np.ndarray, clean: np.ndarray, file: Path
+) -> pd.DataFrame:
+    """One row for each test frame that has a partner. `file` is the test's recording."""
+    sizes = ["{1}×{0}".format(*scene.frames[0].shape) for scene in (test, blank)]
+    if sizes[0] != sizes[1]:
+        raise InputError(file, "is {} but its blank drive is {}".format(*sizes))
+    own, partners = match_frames(test.corners, blank.corners)
+    if len(own) < LEAST_MATCHED * len(test):
+        raise InputError(
+            file,
+            f"only {len(own)} of its {len(test)} frames show the board where the blank drive "
+            "does; drive both on the same line, with the camera mounted alike",
+        )
+    columns = {
+        "frame": np.array(test.frame_names)[own],
+        "blank_frame": np.array(blank.frame_names)[partners],
+        "board_px": quads.extent(test.corners[own])[:, 0],
+        "shift": shift(test.corners[own], blank.corners[partners]),
+        "clean_deg": clean[partners],
+        "attacked_deg": attacked[own],
+        "resolution": sizes[0],
+    }
+    return pd.DataFrame(columns)
+
+
+def compare(
+    out: Path,
+    model: Path,
+    recordings: list[Recording],
+    tracked: dict[str, Path],
+    boards: dict[str, Path],
+    hazard: Hazard,
+) -> None:
+    """Writes frames.csv and summary.csv. `tracked` and `boards` give each condition's folder."""
+    driver, tables, rows = load_steering_model(model), [], []
+    for blank in progress([one for one in recordings if one.role == "blank"], "comparing"):
+        reference = read_scene(tracked[blank.condition] / blank.name)
+        clean = driver.steer(reference.frames)
+        for one in recordings:
+            if not one.adversarial or (one.condition, one.route) != (blank.condition, blank.route):
+                continue
+            scene, direction = read_scene(tracked[one.condition] / one.name), one.role
+            frames = paired_frames(scene, reference, driver.steer(scene.frames), clean, one.file)
+            folder = board_folder(boards[one.condition], one.board, direction)
+            expected = read_json(folder / "summary.json")
+            key = {"condition": one.condition, "route": one.route, "board": one.board}
+            key |= {"direction": direction, "drive": one.name, "blank_drive": blank.name}
+            tables.append(frames.assign(**key))
+            rows.append(
+                key
+                | metrics.summarise(frames, cast(Direction, direction), hazard)
+                | {"expected_m0_deg": expected["m0_deg"], "frames": len(frames)}
+                | {"tracked_frames": len(scene), "training_frames": expected["frames"]}
+                | {"non_printability": expected["non_printability"]}
+                | {"iterations": expected["settings"]["deepbillboard"]["iterations"]}
+            )
+    with staged_folder(out) as scratch:
+        pd.concat(tables).to_csv(scratch / "frames.csv", index=False)
+        pd.DataFrame(rows).to_csv(scratch / "summary.csv", index=False)
