@@ -25,3 +25,12 @@ include: "rules/verification.smk"
 include: "rules/physical.smk"
 include: "rules/proofs.smk"
 include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        RESULTS,
+        rules.checksums.output,
+        rules.versions.output,
+        rules.save_config.output,

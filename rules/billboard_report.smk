@@ -3,6 +3,7 @@
 ORIGINS = {name: source.origin for name, source in study.catalogue.scenes.items()}
 ARCHITECTURES = {name: study.catalogue.models[name].architecture for name in study.models}
 PUBLISHED_M0 = ROOT / "resources/published/deepbillboard_table2.csv"
+RACED = study.models if BILLBOARD.equal_time_models == "all" else study.models[:1]
 TUNING_BOARD = BOARD.format(**TUNING, direction=BILLBOARD.tuning.direction, method="fast")
 
 
@@ -46,7 +47,7 @@ use rule table1 as table2 with:
 use rule table1 as equal_time with:
     input:
         scenes=SCENES,
-        races=expand(rules.race.output.out, model=BILLBOARD.equal_time_models or study.models),
+        races=expand(rules.race.output.out, model=RACED),
     output:
         **table("equal_time", "Billboards"),
     log:

@@ -4,9 +4,12 @@ import os
 import re
 import sys
 
+from snakemake.settings.types import DeploymentMethod
+
 from steerproof.errors import refusing_bad_input
 from steerproof.workflow.calls import call, needs
 from steerproof.workflow.captions import caption_text
+from steerproof.workflow.conda import stage_environment
 from steerproof.workflow.config import read_study
 
 with refusing_bad_input():
@@ -21,6 +24,9 @@ DIRECTIONS = ["left", "right"]
 
 ENV = str(ROOT / "envs/steerproof.yaml")
 JOB = "python -m steerproof.workflow.job {params.call:q} {params.files:q} {threads} > {log:q} 2>&1"
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    ENV = str(stage_environment(Path(ENV), Path(".snakemake/steerproof")))
+    JOB = f"PYTHONPATH=.snakemake/steerproof {JOB}"
 
 # Jobs use the Python that runs Snakemake, unless a conda environment is activated over it.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -1,3 +1,13 @@
-from steerproof.cli import main
+"""The `steerproof` command."""
 
-main()
+from steerproof import cli
+from steerproof.startup import start_lean
+
+
+def main() -> None:
+    start_lean()
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

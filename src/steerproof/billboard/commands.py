@@ -35,6 +35,7 @@ def attack(
     palette: Path | None = None,
     keep: Path | None = None,
     mask: Path | None = None,
+    labels: Path | None = None,
 ) -> dict[str, Any]:
     """Writes billboard.png, frames.csv and summary.json, and returns the summary.
 
@@ -44,10 +45,12 @@ def attack(
     metrics.tau(hazard)  # refuses an impossible hazard before the search, not after it
     if (keep is None) != (mask is None):
         raise InputError(str(keep or mask), "a picture to keep and its mask go together")
+    if labels and len(scenes) > 1:
+        raise InputError(labels, "labels are for one scene; put each scene's own in its folder")
     fixed = read_fixed(keep, mask) if keep and mask else None
     colours = printability.read_palette(palette)
     limit = colours if printable or palette else None
-    loaded, driver = [read_scene(folder) for folder in scenes], load_steering_model(model)
+    loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
     made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
     plain = best_plain_board(made.objective, Canvas(settings.size, limit), metrics.SIGN[direction])
     clean = [driver.steer(scene.frames) for scene in loaded]
@@ -75,12 +78,13 @@ def evaluate_board(
     out: Path,
     *,
     billboard: Path | None = None,
+    labels: Path | None = None,
     direction: Direction | None = None,
     hazard: Hazard = Hazard(),
 ) -> dict[str, Any]:
     """Writes frames.csv and summary.json. Without a `direction`, it is the way the car turns."""
     board = read_image(billboard) if billboard else None
-    loaded, driver = [read_scene(scene)], load_steering_model(model)
+    loaded, driver = [read_scene(scene, labels)], load_steering_model(model)
     began = time.perf_counter()
     frames = measure(loaded, driver, board, [None])
     seconds = time.perf_counter() - began

@@ -23,7 +23,7 @@ from steerproof.scenes.reading import read_scene
 from steerproof.scenes.scene import Scene
 
 ENDLESS = 10**6  # iterations, when the clock ends the search
-CHECKPOINTS = 10  # of a convergence curve, since each costs as much as several iterations
+CHECKPOINTS = 8  # of a convergence curve, since each costs as much as several iterations
 PARAMETER_LINES = [  # Figure 4: start, batch size, overlap rule
     ("gold", 5, "max"),
     ("green", 5, "max"),

@@ -83,8 +83,10 @@ class Objective:
         frames = [frames[i] for i in spread(len(frames), most_frames or len(frames))]
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
-        if not reach.any():
-            cause = "the board is hidden in every frame: it lies outside the model card's crop"
+        if not (reach & model.visible).any():
+            cause = (
+                "the board is hidden in every frame: it lies outside what the model's crop keeps"
+            )
             raise InputError(", ".join(scene.name for scene in scenes), cause)
         self.windowed = Windowed(model.network, reach)
         self.views: list[View] = []

@@ -69,4 +69,4 @@ class BillboardStudy(Settings):
     deepbillboard: DeepBillboard = DeepBillboard()
     hazard: Hazard = Hazard()
     tuning: Tuning = Tuning()
-    equal_time_models: list[Name] | None = None  # by default all
+    equal_time_models: Literal["first", "all"] = "first"

@@ -23,6 +23,7 @@ ATTACK, ALGORITHM, HAZARD = Attack(), DeepBillboard(), Hazard()
 
 Card = Annotated[Path, Option(metavar="CARD", help="The steering model's card.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Labels = Annotated[Path | None, Option(help="The corners, if they are not in the scene's folder.")]
 Speed = Annotated[float, Option(help="For τ, the threshold of M1: the car's speed.")]
 Interval = Annotated[float, Option(help="For τ: the seconds within which it is 1 m off track.")]
 
@@ -49,6 +50,7 @@ def attack(
     start: Annotated[Start, Option(help="Algorithm 1: the first colour.")] = ALGORITHM.start,
     overlap: Annotated[Overlap, Option(help="Algorithm 1: the merging rule.")] = ALGORITHM.overlap,
     k: Annotated[int | None, Option(help="Algorithm 1: pixels that a frame may change.")] = None,
+    labels: Labels = None,
     speed_mph: Speed = HAZARD.speed_mph,
     interval: Interval = HAZARD.seconds,
 ) -> None:
@@ -76,6 +78,7 @@ def attack(
         palette=palette,
         keep=keep,
         mask=mask,
+        labels=labels,
     )
     control = f"best plain colour {summary['control_m0_deg']:.2f}°"
     print(f"{headline(summary)}; {control}; {summary['seconds']:.1f} s")
@@ -90,6 +93,7 @@ def evaluate(
     direction: Annotated[
         Direction | None, Option(help="The way that counts as positive; by default the car's own.")
     ] = None,
+    labels: Labels = None,
     speed_mph: Speed = HAZARD.speed_mph,
     interval: Interval = HAZARD.seconds,
 ) -> None:
@@ -98,12 +102,11 @@ def evaluate(
 
     hazard = Hazard(speed_mph=speed_mph, seconds=interval)
     summary = evaluate_board(
-        scene, model, out, billboard=billboard, direction=direction, hazard=hazard
+        scene, model, out, billboard=billboard, labels=labels, direction=direction, hazard=hazard
     )
     print(headline(summary))
 
 
 def headline(summary: dict[str, Any]) -> str:
-    return (
-        "M0 {m0_deg:.2f}° to the {direction} over {frames} frames; M1 {m1:.0%} at τ = {tau_deg:.1f}°"
-    ).format_map(summary)
+    m0 = "M0 {m0_deg:.2f}° to the {direction} over {frames} frames".format_map(summary)
+    return m0 + "; M1 {m1:.0%} at τ = {tau_deg:.1f}°".format_map(summary)

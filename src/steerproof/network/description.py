@@ -7,7 +7,7 @@ layout was. Value 0 is the input and value i + 1 is the output of node i.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 Tensor = Any  # a NumPy array, or a tensor of the Keras backend
 Shape = tuple[int, ...]
@@ -62,6 +62,7 @@ class Activation:
 @dataclass(frozen=True)
 class Crop:
     margins: Padding
+    size: ClassVar = (1, 1)  # what each output position reads
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from steerproof.network.description import (
     Activation,
     Affine,
     Conv,
+    Crop,
     Dense,
     Network,
     Operator,
@@ -88,7 +89,7 @@ class Windowed:
         rows, where = number(masks, images)
         for index in self.spatial:
             operator = self.network.nodes[index].operator
-            assert isinstance(operator, Conv | Pool)
+            assert isinstance(operator, Conv | Pool | Crop)
             before = clean[index][where]
             masks = grow(masks, operator)
             taps = patches(rows, operator, 0)[masks].reshape(-1, np.prod(operator.size))
@@ -163,7 +164,7 @@ def slide(operator: Operator, x: Tensor, step: Step) -> Tensor:
 
 
 def slides(operator: Operator) -> bool:
-    return isinstance(operator, Conv | Pool)
+    return isinstance(operator, Conv | Pool | Crop)
 
 
 def is_maximum(operator: Operator) -> bool:
@@ -218,8 +219,10 @@ def number(masks: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, tuple[np.
     return rows.reshape(masks.shape), (images[sample], *position)
 
 
-def patches(maps: np.ndarray, operator: Conv | Pool, fill: float) -> np.ndarray:
+def patches(maps: np.ndarray, operator: Conv | Pool | Crop, fill: float) -> np.ndarray:
     """A view of what each output position reads, with the kernel's axes last."""
+    if isinstance(operator, Crop):
+        return apply(operator, maps)[..., None, None]
     if any(map(any, operator.padding)):
         padding = ((0, 0), *operator.padding, *[(0, 0)] * (maps.ndim - 3))
         maps = np.pad(maps, padding, constant_values=fill)
@@ -229,7 +232,7 @@ def patches(maps: np.ndarray, operator: Conv | Pool, fill: float) -> np.ndarray:
 
 def grow(masks: np.ndarray, operator: Operator) -> np.ndarray:
     """The output positions that read a masked one."""
-    assert isinstance(operator, Conv | Pool)
+    assert isinstance(operator, Conv | Pool | Crop)
     reached = np.zeros((len(masks), *output_shape(operator, (*masks.shape[1:], 1))[:2]), bool)
     view = patches(masks, operator, False)
     for row, column in np.ndindex(operator.size):

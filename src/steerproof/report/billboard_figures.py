@@ -76,7 +76,7 @@ def picture_grid(
     caption = (
         f"Table 2, in pictures: the boards of {method_note(results[0])}, each in its stronger "
         "direction, on the frame with the median error. Blue arrow: the steering on the recorded "
-        "frame; red: with the board. Beneath: M0, that of the best plain colour and, for its own "
+        "frame; orange: with the board. Beneath: M0, that of the best plain colour and, for its own "
         f"scenes, the paper's, from other weights. {data_note(loaded, origins)} "
         + training_note(results)
     )

@@ -36,7 +36,7 @@ th, td {{ padding: .2em .7em; text-align: right }}
 tbody tr:nth-child(even) {{ background: #f3f3f3 }}
 </style><p>{caption}</p>{table}
 """
-CAPTION_CHARACTERS_PER_INCH = 17
+CAPTION_CHARACTERS_PER_INCH = 18
 
 
 def latex_text(text: str) -> str:

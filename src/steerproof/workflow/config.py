@@ -49,7 +49,6 @@ class Study(Settings):
             ("classifiers", self.classifiers, catalogue.classifiers),
             ("billboard.tuning.scene", [tuning.scene], catalogue.scenes),
             ("billboard.tuning.model", [tuning.model], catalogue.models),
-            ("billboard.equal_time_models", self.billboard.equal_time_models or [], self.models),
             *(
                 (f"catalogue.models.{name}.drive", [model.drive], catalogue.drives)
                 for name, model in catalogue.models.items()

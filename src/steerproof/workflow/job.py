@@ -1,6 +1,5 @@
 """The job's side of a rule: python -m steerproof.workflow.job CALL FILES THREADS"""
 
-import gc
 import inspect
 import json
 import logging
@@ -14,6 +13,7 @@ from pydantic import ConfigDict, validate_call
 
 from steerproof.errors import refusing_bad_input
 from steerproof.progress import show_log
+from steerproof.startup import start_lean
 
 # Snakemake limits the BLAS libraries only.
 THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -22,10 +22,8 @@ THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OPENCV_FOR_THREADS_NUM")
 def run(call: str, files: str, threads: str) -> None:
     os.environ.update(dict.fromkeys(THREAD_LIMITS, threads), TF_NUM_INTEROP_THREADS="1")
     start, described = time.perf_counter(), json.loads(call)
-    gc.disable()  # importing TensorFlow would spend a second in the collector
+    start_lean(draws=described["function"].startswith("steerproof.report."))
     function = pkgutil.resolve_name(described["function"])
-    gc.freeze()
-    gc.enable()
     arguments = described["arguments"] | json.loads(files)
     if "workers" in inspect.signature(function).parameters:
         arguments["workers"] = int(threads)

@@ -1,0 +1,47 @@
+"""What a reader needs to repeat a study: its config, the versions, and its inputs' checksums."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from steerproof.files import staged_file
+from steerproof.report.output import save_table
+
+
+def save_config(out: Path, study: dict[str, Any]) -> None:
+    """The config with all defaults filled in. It can be given to --configfile again."""
+    with staged_file(out) as scratch:
+        scratch.write_text(yaml.safe_dump(study, sort_keys=False, allow_unicode=True), "utf-8")
+
+
+def version_table(out: Path, versions: dict[str, str], results: list[Path]) -> None:
+    """It is made again whenever any of the `results` is."""
+    caption = f"The software that was installed when the last of {len(results)} results was made."
+    save_table(pd.DataFrame(versions.items(), columns=["software", "version"]), out, caption)
+
+
+def file_digest(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def checksum(path: Path) -> tuple[int, int, str]:
+    """The number of files, their bytes, and the digest."""
+    if path.is_file():
+        return 1, path.stat().st_size, file_digest(path)
+    files = sorted(f for f in path.rglob("*") if f.is_file() and not f.name.startswith("."))
+    listing = "".join(f"{file_digest(f)}  {f.relative_to(path).as_posix()}\n" for f in files)
+    size = sum(file.stat().st_size for file in files)
+    return len(files), size, hashlib.sha256(listing.encode()).hexdigest()
+
+
+def checksum_table(inputs: list[Path], out: Path) -> None:
+    rows = [(str(path), *checksum(path)) for path in dict.fromkeys(inputs)]
+    caption = (
+        "The study's data and models. A folder's checksum is the SHA-256 of the lines that "
+        "sha256sum prints for its files, in order of name and without hidden ones."
+    )
+    save_table(pd.DataFrame(rows, columns=["input", "files", "bytes", "SHA-256"]), out, caption)
