@@ -51,3 +51,6 @@ files:
   archives/gtsrb_test_labels.zip:
     url: https://sid.erda.dk/public/archives/daaeac0d7ce1152aea9b61d9f1e19370/GTSRB_Final_Test_GT.zip
     sha256: f94e5a7614d75845c74c04ddb26b8796b9e483f43541dd95dd5b726504e16d6d
+  vgg16.safetensors:
+    url: https://huggingface.co/timm/vgg16.tv_in1k/resolve/b8d8aa2dd860af9233c8c67385a8097fd6c35d3f/model.safetensors
+    sha256: 57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8

@@ -40,23 +40,16 @@ rule digits:
         JOB
 
 
-rule signs:
+use rule digits as signs with:
     output:
         out=dataset_file("signs"),
     log:
         f"{LOGS}/data/signs.log",
-    conda:
-        ENV
-    threads: 1
-    resources:
-        **needs(mem_mb=500, minutes=5),
     params:
         **call("world.datasets:write_signs", seed=study.seed),
-    shell:
-        JOB
 
 
-rule render_drive:
+use rule digits as render_drive with:
     output:
         out=directory(f"{DATA}/drives/{{drive}}"),
     log:
@@ -64,9 +57,6 @@ rule render_drive:
     wildcard_constraints:
         drive="[^/]+",
     priority: 10  # the models wait for it
-    conda:
-        ENV
-    threads: 1
     resources:
         **needs(mem_mb=500, minutes=10),
     params:
@@ -75,8 +65,6 @@ rule render_drive:
             frames=lambda wildcards: study.catalogue.drives[wildcards.drive].rendered.frames,
             seed=study.seed,
         ),
-    shell:
-        JOB
 
 
 # With a mirror these rules do not exist, so nothing can be downloaded or written into it.
@@ -89,16 +77,13 @@ if not study.mirror:
         download_folder,
         download_file,
 
-    rule download_folder:
+    use rule digits as download_folder with:
         output:
             out=directory(prepared("{folder}")),
         log:
             f"{LOGS}/downloads/{{folder}}.log",
         wildcard_constraints:
             folder=one_of(PINNED.folders),
-        conda:
-            ENV
-        threads: 1
         resources:
             **needs(mem_mb=500, minutes=60),
         params:
@@ -106,19 +91,14 @@ if not study.mirror:
                 "data.downloads:download_folder",
                 checkouts=lambda wildcards: PINNED.checkouts(wildcards.folder),
             ),
-        shell:
-            JOB
 
-    rule download_file:
+    use rule digits as download_file with:
         output:
             out=prepared("{file}"),
         log:
             f"{LOGS}/downloads/{{file}}.log",
         wildcard_constraints:
             file=one_of(PINNED.files),
-        conda:
-            ENV
-        threads: 1
         resources:
             **needs(mem_mb=500, minutes=60),
         params:
@@ -126,10 +106,8 @@ if not study.mirror:
                 "data.downloads:download_file",
                 source=lambda wildcards: PINNED.files[wildcards.file],
             ),
-        shell:
-            JOB
 
-    rule cut_scene:
+    use rule digits as cut_scene with:
         input:
             drive=prepared("udacity"),
             corners=str(CORNERS / "{cut}.csv"),
@@ -139,34 +117,22 @@ if not study.mirror:
             f"{LOGS}/downloads/scenes/{{cut}}.log",
         wildcard_constraints:
             cut=one_of(file.stem for file in CORNERS.glob("*.csv")),
-        conda:
-            ENV
-        threads: 1
-        resources:
-            **needs(mem_mb=500, minutes=5),
         params:
             **call("data.cutting:cut_scene"),
-        shell:
-            JOB
 
-    rule convert_cifar10:
+    use rule digits as convert_cifar10 with:
         input:
             archive=prepared("archives/cifar10.tar.gz"),
         output:
             out=dataset_file("cifar10"),
         log:
             f"{LOGS}/downloads/cifar10.log",
-        conda:
-            ENV
-        threads: 1
         resources:
             **needs(mem_mb=1500, minutes=5),
         params:
             **call("data.datasets:convert_cifar10"),
-        shell:
-            JOB
 
-    rule convert_gtsrb:
+    use rule digits as convert_gtsrb with:
         input:
             train=prepared("archives/gtsrb_train.zip"),
             test=prepared("archives/gtsrb_test.zip"),
@@ -175,12 +141,7 @@ if not study.mirror:
             out=dataset_file("gtsrb"),
         log:
             f"{LOGS}/downloads/gtsrb.log",
-        conda:
-            ENV
-        threads: 1
         resources:
             **needs(mem_mb=1500, minutes=10),
         params:
             **call("data.datasets:convert_gtsrb"),
-        shell:
-            JOB

@@ -10,9 +10,12 @@ slurm-status-command: squeue  # needs no accounting database
 slurm-init-seconds-before-status-checks: 5  # most jobs take seconds
 set-resources:
   train_model: {gpu: 1}
+  train_classifier: {gpu: 1}
   attack: {gpu: 1}
   race: {gpu: 1}
   convergence: {gpu: 1}
   generate_printable_boards: {gpu: 1}
+  verify_input: {gpu: 1}
+  verify_vgg16: {gpu: 1}
   fine_tune: {gpu: 1}
   contest: {gpu: 1}
