@@ -3,6 +3,7 @@
 The board is always compared with the same reference view, so errors do not add up over a drive.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -72,21 +73,31 @@ def patch_size(corners: np.ndarray, side: float) -> Size:
 
 def rectify(image: np.ndarray, corners: np.ndarray, size: Size, margin: int = 0) -> np.ndarray:
     """The board seen head-on, as floats, with `margin` more pixels on each side."""
+    return _sampler(image, corners, size, margin)(corners)
+
+
+def _sampler(
+    image: np.ndarray, near: np.ndarray, size: Size, margin: int, slack: int = 1
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Rectifies for any corners within `slack` patch pixels of `near`."""
     shape = np.add(size, 2 * margin)
-    to_image = _from_patch(corners, size, margin)
-    shrink = int((quads.extent(corners) / size).min() + 0.5)
+    shrink, low = max(int((quads.extent(near) / size).min() + 0.5), 1), np.zeros(2, int)
     if shrink > 1:  # sampling alone would alias
-        outline = quads.transform(to_image, quads.UNIT_SQUARE * shape - 0.5)
-        limit = np.array(image.shape[1::-1])
-        low = (outline.min(axis=0) - shrink).clip(0, np.maximum(limit - shrink, 0)).astype(int)
-        high = (outline.max(axis=0) + 2 * shrink).clip(low + shrink, limit).astype(int)
+        outline = quads.transform(_from_patch(near, size, margin), quads.UNIT_SQUARE * shape - 0.5)
+        limit, room = np.array(image.shape[1::-1]), slack * shrink
+        low = (outline.min(axis=0) - room).clip(0, np.maximum(limit - shrink, 0)).astype(int)
+        high = (outline.max(axis=0) + room + shrink).clip(low + shrink, limit).astype(int)
         columns, rows = np.maximum((high - low) // shrink, 1)
         crop = image[low[1] : low[1] + rows * shrink, low[0] : low[0] + columns * shrink]
         image = cv2.resize(crop, (columns, rows), interpolation=cv2.INTER_AREA)
-        to_image = _from_patch((corners - low + 0.5) / shrink - 0.5, size, margin)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpPerspective(image, to_image, shape.tolist(), None, flags, cv2.BORDER_REPLICATE)
-    return patch.astype("f4")
+
+    def sample(corners: np.ndarray) -> np.ndarray:
+        warp = _from_patch((corners - low + 0.5) / shrink - 0.5, size, margin)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        patch = cv2.warpPerspective(image, warp, shape.tolist(), None, flags, cv2.BORDER_REPLICATE)
+        return patch.astype("f4")
+
+    return sample
 
 
 def locate(reference: Reference, frame: np.ndarray, guess: np.ndarray, reach: float) -> Match:
@@ -120,10 +131,11 @@ def align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: in
     trust *= _inside(corners, points, frame) & _inside(reference.corners, points, reference.image)
     if trust.sum() < 0.3 * on_board.sum():
         return Match(corners, 0.0)
+    sample = _sampler(frame, corners, size, margin, slack=5)
     weights, total, corner_motion = trust, np.zeros(8), _motion(SQUARE)
     for _ in range(MAX_STEPS):
         wanted = _standardised(template, weights)
-        seen = _standardised(rectify(frame, corners, size, margin), weights)
+        seen = _standardised(sample(corners), weights)
         error = wanted - seen
         misfit = np.einsum("ijc,ijc->ij", error, error)
         typical = float(np.vdot(misfit, weights) / weights.sum())
@@ -145,7 +157,7 @@ def align(reference: Reference, frame: np.ndarray, corners: np.ndarray, side: in
         corners = moved
         if abs(step).max() * max(size) < (0.1 if side == FINE else 0.3):
             break
-    return Match(corners, _correlation(template, rectify(frame, corners, size, margin), trust))
+    return Match(corners, _correlation(template, sample(corners), trust))
 
 
 def _from_patch(corners: np.ndarray, size: Size, margin: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from steerproof.scenes.video import Footage, walk
 # Correlations with the view in the known frame:
 LOST = 0.55
 DOUBTFUL = 0.75
-SURE = 0.85
+SURE = 0.82
 
 MAX_CHANGE = 0.3  # in the logarithm of width or height, beyond what was predicted
 MAX_GAP = 5  # frames for which a wiper or a post may hide the board
