@@ -5,6 +5,7 @@ from keras import ops
 from steerproof.network import backend
 from steerproof.network.description import Activation, Dense, chain
 from steerproof.network.forward import forward
+from steerproof.network.reading import read_network
 from steerproof.network.windows import Windowed
 from steerproof.prove.intervals import Interval, output_interval, prover, window_prover
 
@@ -16,8 +17,8 @@ def test_a_case_worked_by_hand():
     second = Dense(np.array([[1], [-2]], "f4"), np.array([1], "f4"))
     network = chain((2,), [first, Activation("relu"), second])
     low, high = prover(network)(np.zeros((1, 2)), np.ones((1, 2)))
-    assert low[0, 0] == pytest.approx(0 - 4e-5, abs=1e-12)
-    assert high[0, 0] == pytest.approx(3 + 4e-5, abs=1e-12)
+    assert low[0, 0] == pytest.approx(0 - 4e-4, abs=1e-12)
+    assert high[0, 0] == pytest.approx(3 + 4e-4, abs=1e-12)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -27,7 +28,7 @@ def test_sampled_outputs_lie_inside(small_network, random_box, kind, radius):
     low, high, points = random_box(network.input_shape, 1, radius)
     bounds, outputs = prover(network)(low[None], high[None]), np.asarray(forward(network, points))
     assert (bounds.low <= outputs).all() and (outputs <= bounds.high).all()
-    assert radius > 0 or bounds.radius.max() < 1e-4
+    assert radius > 0 or bounds.radius.max() < 1e-3
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -62,3 +63,14 @@ def test_a_gradient_step_on_the_weights_narrows_the_bounds(small_network, random
     before, gradient = backend.with_gradient(width)(network.weights)
     pairs = zip(network.weights, gradient, strict=True)
     assert width([(k - 1e-3 * dk, b - 1e-3 * db) for (k, b), (dk, db) in pairs]) < before
+
+
+@pytest.mark.parametrize(
+    ("file", "low", "high"),
+    [("reference/dave_v1.keras", -124, 151), ("outside/classifiers/dlv_mnist.onnx", 0, 1)],
+)
+def test_real_networks_round_by_well_under_the_margin(shared, file, low, high):
+    network = read_network(shared / file)
+    inputs = np.random.default_rng(0).uniform(low, high, (8, *network.input_shape)).astype("f4")
+    bounds = prover(network)(inputs, inputs)
+    assert (abs(np.asarray(forward(network, inputs)) - bounds.centre) < bounds.radius / 3).all()

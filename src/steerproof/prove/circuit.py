@@ -150,6 +150,10 @@ class Problem:
         """(gap, column): the rows of `gaps` that make up each of these clauses."""
         return clauses * self.width + np.arange(self.width)[:, None]
 
+    def without_room(self) -> "Problem":
+        """Once no proof is possible, only domains that could hold a witness are worth a split."""
+        return replace(self, room=0.0)
+
     def only(self, clauses: np.ndarray) -> "Problem":
         rows = self.rows(clauses).T.ravel()
         gaps = Layer(self.gaps.matrix[rows], self.gaps.bias[rows], self.gaps.reads)

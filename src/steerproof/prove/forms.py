@@ -11,7 +11,7 @@ from scipy import sparse
 
 from steerproof.network.description import Affine, Conv, Crop, Dense, Pool, Shape, Transpose
 from steerproof.prove.circuit import Matrix
-from steerproof.prove.query import Exhausted
+from steerproof.prove.query import Deadline, Exhausted
 
 MAX_ENTRIES = 50_000_000  # of one matrix: 600 MB
 
@@ -92,16 +92,45 @@ def taps(operator: Conv | Pool, shape: Shape) -> np.ndarray:
     return np.moveaxis(view, 2, -1).reshape(-1, np.prod(operator.size), shape[2])
 
 
-def convolve(operator: Conv, x: Form, shape: Shape) -> Form:
+def convolve(operator: Conv, x: Form, shape: Shape, deadline: Deadline) -> Form:
+    """Position by position: each reads few variables, so its own matrix is small and dense."""
     kernel = np.asarray(operator.kernel, "f8").reshape(-1, operator.kernel.shape[3])
     reads, channels = taps(operator, shape).reshape(-1, len(kernel)), kernel.shape[1]
-    constant = (np.append(x.constant, 0)[reads] @ kernel + operator.bias).ravel()
-    position, tap = np.nonzero(np.append(x.varies, False)[reads])
-    sources = reads[position, tap]
-    check_size(channels * np.diff(x.matrix.indptr)[sources].sum())
-    rows = position[:, None] * channels + np.arange(channels)
-    entries = kernel[tap].ravel(), (rows.ravel(), sources.repeat(channels))
-    return mapped(x, sparse.csr_array(entries, (len(constant), len(x.constant))), constant)
+    live, lengths = np.append(x.varies, False)[reads], np.zeros(len(reads), int)
+    values, variables, entries = [np.empty(0)], [np.empty(0, "i4")], 0
+    for position in np.flatnonzero(live.any(axis=1)):
+        deadline.check()
+        used, block = compacted(x.matrix[reads[position, live[position]]])
+        check_size(entries := entries + channels * len(used))
+        values.append((kernel[live[position]].T @ block).ravel())
+        variables.append(np.tile(used, channels))
+        lengths[position] = len(used)
+    parts = (
+        np.concatenate(values),
+        np.concatenate(variables),
+        np.append(0, lengths.repeat(channels).cumsum()),
+    )
+    matrix = sparse.csr_array(parts, shape=(len(reads) * channels, x.matrix.shape[1]))
+
+    def slide(flat: np.ndarray, weights: np.ndarray, bias: np.ndarray | float) -> np.ndarray:
+        return (np.append(flat, 0)[reads] @ weights + bias).ravel()
+
+    centre = slide((x.low + x.high) / 2, kernel, operator.bias)
+    radius = slide((x.high - x.low) / 2, abs(kernel), 0.0)
+    return Form(matrix, slide(x.constant, kernel, operator.bias), centre - radius, centre + radius)
+
+
+def compacted(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """The columns in use, and those columns as a dense matrix."""
+    is_used = np.zeros(matrix.shape[1], bool)
+    is_used[matrix.indices] = True
+    used, places = np.flatnonzero(is_used).astype("i4"), np.empty(matrix.shape[1], int)
+    places[used] = np.arange(len(used))
+    check_size(matrix.shape[0] * len(used))
+    block = np.zeros((matrix.shape[0], len(used)))
+    rows = np.arange(len(block)).repeat(np.diff(matrix.indptr))
+    block[rows, places[matrix.indices]] = matrix.data
+    return used, block
 
 
 def pool_taps(operator: Pool, shape: Shape) -> np.ndarray:

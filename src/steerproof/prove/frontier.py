@@ -1,9 +1,13 @@
 """The domains that a branching search has yet to bound."""
 
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from steerproof.prove.query import Exhausted
+
+MAX_BYTES = 2**30
 Batch = TypeVar("Batch", bound=Any)  # a named tuple of arrays, whose last axis is the domain
 
 
@@ -14,8 +18,11 @@ def select(batch: Batch, domains: np.ndarray) -> Batch:
 class Frontier(Generic[Batch]):
     """Last in, first out: going deep first keeps memory small, and the batches stay full."""
 
-    def __init__(self, first: Batch) -> None:
-        self.batches = [first]
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self.batches: list[Batch] = []
+        self.bytes = 0
+        for batch in batches:
+            self.push(batch)
 
     def __bool__(self) -> bool:
         return bool(self.batches)
@@ -23,12 +30,16 @@ class Frontier(Generic[Batch]):
     def push(self, batch: Batch) -> None:
         if batch[0].shape[-1]:
             self.batches.append(batch)
+            self.bytes += sum(array.nbytes for array in batch)
+        if self.bytes > MAX_BYTES:
+            raise Exhausted
 
     def pop(self, count: int) -> Batch:
         """A copy of up to `count` domains."""
         parts = []
         while self.batches and count:
             batch = self.batches.pop()
+            self.bytes -= sum(array.nbytes for array in batch)
             cut = max(0, batch[0].shape[-1] - count)
             self.push(type(batch)(*(array[..., :cut] for array in batch)))
             parts.append([array[..., cut:] for array in batch])

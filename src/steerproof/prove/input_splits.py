@@ -36,7 +36,7 @@ class Boxes(NamedTuple):
 def split_inputs(problem: Problem, attack: Attack, deadline: Deadline) -> Decision:
     circuit, decision = problem.circuit, UNSAT
     everything = np.ones((problem.clauses, 1), bool)
-    frontier = Frontier(Boxes(*circuit.box, *circuit.ranges, everything))
+    frontier = Frontier([Boxes(*circuit.box, *circuit.ranges, everything)])
     size = max(1, VALUES_PER_BATCH // (circuit.units + 1) // problem.clauses)
     while frontier:
         deadline.check()
@@ -53,7 +53,7 @@ def split_inputs(problem: Problem, attack: Attack, deadline: Deadline) -> Decisi
             left[leaf], own = False, select(boxes, owners[[leaf]])
             solution = leaves.solve(problem, clauses[leaf], own.box, own.ranges, deadline)
             if solution is None or not solution.bound > problem.room:
-                decision = UNKNOWN
+                decision, problem = UNKNOWN, problem.without_room()
                 if solution and (witness := attack.try_points(solution.point)) is not None:
                     return Decision("sat", witness)
         if not left.any():

@@ -217,8 +217,10 @@ def bound_clauses(
     circuit, objective = problem.circuit, objective_of(problem.gaps, problem.rows(clauses))
     duals = first_duals(lines, objective)
     if problem.width > 1:
-        alone = np.eye(problem.width)[:, :, None].repeat(len(clauses), axis=2)
-        bounds = [backward(circuit, lines, objective, Duals(duals.slopes, w)).bound for w in alone]
-        duals = duals._replace(weights=alone[:, np.argmax(bounds, axis=0), 0])
+        alone = Duals(duals.slopes, np.ones((1, len(clauses))))
+        gaps = zip(objective.coefficients[:, None], objective.offsets[:, None], strict=True)
+        singles = (Objective(terms, offsets, objective.reads) for terms, offsets in gaps)
+        best = np.argmax([backward(circuit, lines, gap, alone).bound for gap in singles], axis=0)
+        duals = duals._replace(weights=np.arange(problem.width)[:, None] == best)
     duals = optimise(circuit, lines, objective, duals, steps)
     return backward(circuit, lines, objective, duals), duals

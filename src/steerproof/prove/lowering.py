@@ -61,7 +61,7 @@ class Lowering:
             case Dense():
                 return forms.dense(operator, x)
             case Conv():
-                return forms.convolve(operator, x, shape)
+                return forms.convolve(operator, x, shape, self.deadline)
             case Affine():
                 return forms.affine(operator, x, shape)
             case Pool("average"):

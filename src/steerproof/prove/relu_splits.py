@@ -1,5 +1,6 @@
 """Branching on the ReLUs' phases, with each split held by a multiplier (as in β-CROWN)."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from steerproof.prove.linear import Duals, Linear, Relaxation
 from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision
 
 BATCH = 128
-STEPS = 12
+ROOT_STEPS, STEPS = 50, 12
+RATE = 0.3  # lower than at the root, since a parent's duals are close
 CANDIDATES = 4
 
 
@@ -28,10 +30,7 @@ class Domains(NamedTuple):
 
 def split_relus(problem: Problem, attack: Attack, deadline: Deadline) -> Decision:
     circuit, decision = problem.circuit, UNSAT
-    clauses = np.arange(problem.clauses)
-    _, root = linear.bound_clauses(problem, linear.relax(circuit.box, circuit.ranges), clauses, 50)
-    phases = np.zeros(root.slopes.shape, "i1")
-    frontier = Frontier(Domains(clauses, phases, root.slopes, root.weights, phases.astype("f4")))
+    frontier = Frontier(roots(problem, deadline))
     while frontier:
         deadline.check()
         domains = frontier.pop(min(BATCH, linear.batch_size(circuit)))
@@ -54,11 +53,21 @@ def split_relus(problem: Problem, attack: Attack, deadline: Deadline) -> Decisio
                     return Decision("sat", witness)
                 costs[:, leaf] = solution.errors * ranges.unstable[:, 0]
             if not (costs[:, leaf] > 0).any():
-                decision = UNKNOWN
+                decision, problem = UNKNOWN, problem.without_room()
         parents = np.flatnonzero(costs.max(axis=0, initial=0) > 0)
         if len(parents):
             frontier.push(best_split(problem, select(domains, parents), costs[:, parents]))
     return decision
+
+
+def roots(problem: Problem, deadline: Deadline) -> Iterator[Domains]:
+    lines = linear.relax(problem.circuit.box, problem.circuit.ranges)
+    for part in linear.batches(problem.circuit, problem.clauses):
+        deadline.check()
+        clauses = np.arange(problem.clauses)[part]
+        _, duals = linear.bound_clauses(problem, lines, clauses, ROOT_STEPS)
+        phases = np.zeros(duals.slopes.shape, "i1")
+        yield Domains(clauses, phases, duals.slopes, duals.weights, phases.astype("f4"))
 
 
 def ranges_of(problem: Problem, phases: np.ndarray) -> Bounds:
@@ -71,7 +80,7 @@ def bounded(problem: Problem, domains: Domains, steps: int) -> tuple[Domains, Re
     lines = linear.relax(circuit.box, ranges_of(problem, domains.phases))
     objective = linear.objective_of(problem.gaps, problem.rows(domains.clause))
     start = Duals(*domains[2:])
-    duals = linear.optimise(circuit, lines, objective, start, steps, 0.3, domains.phases)
+    duals = linear.optimise(circuit, lines, objective, start, steps, RATE, domains.phases)
     return (
         domains._replace(**duals._asdict()),
         lines,

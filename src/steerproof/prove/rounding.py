@@ -7,7 +7,7 @@ so the margin is a stated allowance, which the tests compare with the errors tha
 
 from steerproof.network.description import Tensor
 
-ROUNDING = 1e-5  # about 170 float32 roundings
+ROUNDING = 1e-4
 OWN_ROUNDING = 1e-12  # of the float64 terms in a linear bound; it tells only on huge boxes
 
 
