@@ -46,7 +46,7 @@ def verify(
     epsilon: Annotated[float | None, typer.Option(help="Precision of refinement (1).")] = None,
     span: Annotated[float | None, typer.Option(help="The size of one manipulation.")] = None,
     spans: Annotated[int | None, typer.Option(help="Manipulations to each side (1).")] = None,
-    points: Annotated[int | None, typer.Option(help="Of one region, at most (243).")] = None,
+    points: Annotated[int | None, typer.Option(help="Of one region, at most (1024).")] = None,
     paths: Annotated[int | None, typer.Option(help="Over 1: a multi-path search.")] = None,
     manipulation: Annotated[
         str | None, typer.Option(help="scratch, rain, fog, or FILE.py:FUNCTION, which is run.")

@@ -116,8 +116,9 @@ def layer_table(
         " of one feature region, and two proofs at the input. Verdicts are counted as proved /"
         " adversarial / open. A region is proved when the class is kept over its whole continuous"
         " box, the layer's other values being fixed; an image, only when all its regions were and"
-        " no counterexample was found. An image can flip although its regions hold, since a preimage"
-        " also moves other values. Open means that nothing is known. Rounds, time and L0 are means."
+        " no counterexample was found. An image can flip although its regions hold, since a"
+        " preimage also moves other values. Open means that nothing is known. Rounds, time and L0"
+        " are means."
     )
     counts = dict.fromkeys(["Z3 queries", "Phases fixed", "Timed out"], "Int64")
     save_table(pd.DataFrame(rows).astype(counts), out, " ".join([lead, *notes]))
@@ -164,8 +165,8 @@ def retraining_table(classifier: Path, searches: Path, retraining: Path, out: Pa
     caption = (
         f"A classifier before and after {facts['steps']} further steps of training, in which"
         f" {facts['counterexamples']} counterexamples to training images were mixed in. Accuracy is"
-        f" on {facts['after']['test_images']} test images. L0 is the mean that a fresh sparse search"
-        f" needs; retraining proves nothing. {data_note(classifier, len(results))}"
+        f" on {facts['after']['test_images']} test images. L0 is the mean that a fresh sparse"
+        f" search needs; retraining proves nothing. {data_note(classifier, len(results))}"
     )
     save_table(pd.DataFrame(rows), out, caption)
 
@@ -177,8 +178,8 @@ def vgg16_table(sparse: Path, layer: Path, out: Path) -> None:
     titles |= {"new_class": "New class", "rounds": "Rounds", "points": "Points"} | MEASURES
     limit = read_json(layer / "summary.json")["settings"]["time_limit"]
     caption = (
-        f"VGG16 (timm/vgg16.tv_in1k) on {results.image.nunique()} ImageNet photograph(s) at 224×224,"
-        f" with {limit:g} s for each search. The layer search has Table 5.3's settings. Classes are"
-        f" ImageNet-1k's numbers. {UNITS}"
+        f"VGG16 (timm/vgg16.tv_in1k) on {results.image.nunique()} ImageNet photograph(s) at"
+        f" 224×224, with {limit:g} s for each search. The layer search has Table 5.3's settings."
+        f" Classes are ImageNet-1k's numbers. {UNITS}"
     )
     save_table(results[list(titles)].astype({"l0": "Int64"}).rename(columns=titles), out, caption)

@@ -24,6 +24,7 @@ COUNTS = ["rounds", "points", "queries", "timeouts", "phases_fixed", "unreached"
 COUNTS += ["regions", "regions_proved", "regions_adversarial"]
 COLUMNS = ["image", "verdict", "l0", "l1", "l2", "confidence", "seconds", "manipulated", "class"]
 COLUMNS += ["class_confidence", "new_class", "layer", *COUNTS, "proof_seconds", "file", "note"]
+FOUND = ["image", "file", "layer", "l0", "l1", "l2", "new_class", "confidence"]
 
 
 def verify_files(
@@ -88,7 +89,7 @@ def verify_batch(
         if settings.stepwise:
             write_csv(scratch / "layers.csv", table(layers))
         if settings.collect_all:
-            write_csv(scratch / "counterexamples.csv", table(collected).dropna(axis=1, how="all"))
+            write_csv(scratch / "counterexamples.csv", table(collected)[FOUND])
         write_json(scratch / "summary.json", summarise(results) | {"settings": dict(settings)})
         (scratch / "report.txt").write_text(report_text(results), encoding="utf-8")
     return results

@@ -6,7 +6,7 @@ the one nearest to another class. A multi-path search keeps several images and b
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,16 +16,18 @@ from steerproof.network.description import Affine, Network, chain
 from steerproof.network.forward import values
 from steerproof.verify import proofs, regions
 from steerproof.verify.evaluator import Evaluator, rivals
+from steerproof.verify.freedom import Freedom
 from steerproof.verify.options import Search
-from steerproof.verify.preimage import Mapper, Query, linear_preimages, secants
+from steerproof.verify.preimage import Answer, Mapper
 from steerproof.verify.question import Question, changed_image, to_8_bits
 from steerproof.verify.regions import Region
 from steerproof.verify.tracing import Wiring
 
-SPAN = 0.5  # of a hidden value's distance from its layer's mean
-FREE_PER_DIM = 2  # input values that may change, for each of the feature's dims
-ATTEMPTS = 3  # points of one region that are mapped back
-REACHABLE = 0.05  # spans by which a linear cone may miss a point that is still worth a try
+RADIUS = 0.75  # of a hidden region: the share of the shift that the free input values can cause
+LEAST_RADIUS = 0.05  # of a dim's distance from its layer's mean
+NOISE = 1e-4  # of a logit: how batches are cut must not decide between points
+
+Found = Iterator[tuple[np.ndarray, np.ndarray]]  # 8-bit images, each with its logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +39,18 @@ class Path:
 
 
 class LayerSearch:
-    """Built once for a batch. Regions are chosen at layer `start` and carried on to `layer`."""
+    """Built once for a batch. Features are chosen at layer `start` and carried on to `layer`."""
 
     def __init__(self, evaluator: Evaluator, settings: Search, start: int, layer: int) -> None:
         network = self.network = evaluator.network
         check_layer(network, layer)
         self.settings, self.start, self.layer = settings, start, layer
-        self.value = network.layers[layer]
-        self.wiring = Wiring(network.between(0, self.value))
+        fronts = {k: network.between(0, network.layers[k]) for k in range(start, layer + 1)}
+        self.wirings = {k: Wiring(front) for k, front in fronts.items()}
         self.tail = evaluator
         if layer:
-            self.tail = Evaluator(tail(network, self.value), settings.one_at_a_time)
-        front = backend.on_device(self.wiring.network)
+            self.tail = Evaluator(tail(network, network.layers[layer]), settings.one_at_a_time)
+        front = backend.on_device(fronts[layer])
         self._values = backend.compiled(lambda x: values(front, x))
 
     def values(self, image: np.ndarray) -> list[np.ndarray]:
@@ -74,7 +76,10 @@ class LayerSearch:
 
     def branches(self, question: Question, path: Path, map_back: Mapper) -> Iterator[Path]:
         """For each of the next features: the best image that is not yet a counterexample."""
-        clean, unused = self.values(path.image), path.unused
+        clean, unused, gradient = self.values(path.image), path.unused, None
+        if self.layer:
+            rival = rivals(path.logits, question.label)[:1]
+            gradient = question.evaluator.slopes(path.image[None], question.label, rival)[1][0]
         for _ in range(self.settings.paths):
             activation = clean[self.network.layers[self.start]]
             dims = regions.feature(activation, self.settings.feature_dims, unused)
@@ -82,40 +87,54 @@ class LayerSearch:
                 return
             unused = unused.copy()
             unused[dims] = False
-            best = Path(path.image, path.logits, path.margin, unused)
-            region = self.region(clean, dims)
-            for image, logits in self.images(question, path, clean, region, map_back):
-                margin = float(question.margins(logits))
+            best = replace(path, unused=unused)
+            region, freedom = self.region(clean, gradient, dims)
+            points, logits = self.screen(question, clean[-1], region)
+            matters = question.margins(logits) < path.margin - NOISE
+            if freedom is None:
+                found = pixel_images(question, path, region, points[matters], logits[matters])
+            else:
+                queries = freedom.queries(points[matters], region.span.mean(), question)
+                found = preimages(question, path, freedom, map_back(queries))
+            for image, own_logits in found:
+                margin = float(question.margins(own_logits))
                 if margin < 0:
                     question.record(image)
                 elif margin < best.margin and question.allows(image):
-                    best = Path(image, logits, margin, unused)
+                    best = Path(image, own_logits, margin, unused)
                 if question.answered():
                     break
             yield best
 
-    def region(self, clean: list[np.ndarray], dims: np.ndarray) -> Region:
+    def region(
+        self, clean: list[np.ndarray], gradient: np.ndarray | None, dims: np.ndarray
+    ) -> tuple[Region, Freedom | None]:
         """The feature's region, carried through equations 4.6 and 4.7 to the layer searched."""
         layers = self.network.layers
-        region = self.first_region(clean, self.start, dims)
+        region, freedom = self.own_region(clean, gradient, self.start, dims)
         for layer in range(self.start + 1, self.layer + 1):
             before, after = layers[layer - 1], layers[layer]
             reached = regions.reach(self.network.between(before, after), region, clean[before])
             varies = reached.high > reached.low
             candidates = varies if varies.any() else ~varies
             dims = regions.feature(clean[after], self.settings.feature_dims, candidates)
-            region = regions.covering(self.first_region(clean, layer, dims), reached)
-            region = regions.refined(region, self.settings.epsilon)
-        return region
+            region, freedom = self.own_region(clean, gradient, layer, dims)
+            region = regions.refined(regions.covering(region, reached), self.settings.epsilon)
+        return region, freedom
 
-    def first_region(self, clean: list[np.ndarray], layer: int, dims: np.ndarray) -> Region:
+    def own_region(
+        self, clean: list[np.ndarray], gradient: np.ndarray | None, layer: int, dims: np.ndarray
+    ) -> tuple[Region, Freedom | None]:
+        """Activations have no common unit, so a hidden region is sized by what the input can do."""
         activation, spans = clean[self.network.layers[layer]], self.settings.spans
-        radius = SPAN * regions.salience(activation)[dims] if layer else 1.0
-        span, limits = (
-            self.settings.span or radius / spans,
-            regions.layer_limits(self.network, layer),
-        )
-        return regions.region_around(activation, dims, span, spans, limits)
+        radius, freedom = np.ones(len(dims)), None
+        if layer and gradient is not None:
+            freedom = Freedom(self.wirings[layer], clean, gradient, dims)
+            least = LEAST_RADIUS * regions.salience(activation)[dims]
+            radius = np.maximum(RADIUS * freedom.shifts(), least)
+        span = self.settings.span or radius / spans
+        limits = regions.layer_limits(self.network, layer)
+        return regions.region_around(activation, dims, span, spans, limits), freedom
 
     def screen(
         self, question: Question, activation: np.ndarray, region: Region
@@ -123,76 +142,36 @@ class LayerSearch:
         """The region's ladder, and the logits when the layer takes each of its points."""
         points = region.ladder(self.settings.points, question.random)
         points = points if self.layer else to_8_bits(points)
-        if not len(points):
-            return points, np.empty((0, self.tail.classes))
-        survey, bases = self.tail.survey(activation[None]), np.zeros(len(points), int)
-        return points, self.tail.changed(survey, bases, region.dims, points)
-
-    def images(
-        self,
-        question: Question,
-        path: Path,
-        clean: list[np.ndarray],
-        region: Region,
-        map_back: Mapper,
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The 8-bit images of those points that lower the margin, each with its logits."""
-        points, logits = self.screen(question, clean[-1], region)
-        margins = question.margins(logits)
+        logits = np.empty((0, self.tail.classes))
+        if len(points):
+            survey, bases = self.tail.survey(activation[None]), np.zeros(len(points), int)
+            logits = self.tail.changed(survey, bases, region.dims, points)
         question.tally["regions"] += 1
-        if (margins < 0).any():
+        question.tally["points"] += len(points) if self.layer else 0  # or its evaluator counts them
+        if (question.margins(logits) < 0).any():
             question.tally["regions_adversarial"] += 1
         elif self.settings.prove:
-            proofs.prove_region(question, self.tail.network, region.box(clean[-1]), self.layer)
-        if self.layer == 0:
-            changes = (points != region.centre).sum(axis=1)
-            for i in np.lexsort((margins, np.where(margins < 0, changes, np.inf))):
-                if margins[i] < path.margin:
-                    yield changed_image(path.image, region.dims, points[i]), logits[i]
-            return
-        question.tally["points"] += len(points)
-        matters = margins < path.margin
-        if not matters.any():
-            return
-        free, queries = self.queries(question, path, clean, region, points[matters])
-        for answer in map_back(queries):
-            question.tally["unreached" if answer.status == "unreached" else "queries"] += 1
-            question.tally["timeouts"] += answer.status == "timeout"
-            question.tally["phases_fixed"] += answer.phases_fixed
-            if answer.free is not None:
-                image = changed_image(path.image, free, to_8_bits(answer.free))
-                yield image, question.evaluator.logits(image[None])[0]
+            proofs.prove_region(question, self.tail.network, region.box(activation), self.layer)
+        return points, logits
 
-    def queries(
-        self,
-        question: Question,
-        path: Path,
-        clean: list[np.ndarray],
-        region: Region,
-        points: np.ndarray,
-    ) -> tuple[np.ndarray, list[Query]]:
-        """The input values that may change, and what to ask of them.
 
-        The method accepts any preimage, so we free the values that lower the margin most, and
-        prefer the points that leave them nearest to their most harmful extremes.
-        """
-        rival = rivals(path.logits, question.label)[:1]
-        slope = question.evaluator.slopes(path.image[None], question.label, rival)[1][0]
-        field = self.wiring.field(region.dims)
-        harmful = (slope < 0).astype("f8")
-        gains = (slope * (path.image.ravel() - harmful))[field]
-        free = field[np.argsort(-gains, kind="stable")[: FREE_PER_DIM * len(region.dims)]]
-        cone, start = self.wiring.cone(clean, free, region.dims), harmful[free]
-        sums, slopes = secants(cone, start)
-        low, high = cone.wanted_sums(points)
-        possible = np.isfinite(high).all(axis=1)
-        if not possible.any():
-            return free, []
-        starts, misses = linear_preimages(slopes, start, sums, low[possible], high[possible], 6)
-        excess = np.maximum(misses - REACHABLE * region.span.mean(), 0)
-        chosen = np.lexsort((starts @ slope[free], excess))[:ATTEMPTS]
-        limits = self.settings.rlimit, self.settings.z3_parallel
-        return free, [Query(cone, points[possible][i], starts[i], slopes, *limits) for i in chosen]
+def pixel_images(
+    question: Question, path: Path, region: Region, points: np.ndarray, logits: np.ndarray
+) -> Found:
+    """At the input, points are images. Those that flip come first, with the fewest changes."""
+    margins, changes = question.margins(logits), (points != region.centre).sum(axis=1)
+    for i in np.lexsort((margins + NOISE * changes, np.where(margins < 0, changes, np.inf))):
+        yield changed_image(path.image, region.dims, points[i]), logits[i]
+
+
+def preimages(question: Question, path: Path, freedom: Freedom, answers: Iterator[Answer]) -> Found:
+    for answer in answers:
+        question.tally["unreached" if answer.status == "unreached" else "queries"] += 1
+        question.tally["timeouts"] += answer.status == "timeout"
+        question.tally["phases_fixed"] += answer.phases_fixed and answer.status != "unreached"
+        if answer.free is not None:
+            image = changed_image(path.image, freedom.free, to_8_bits(answer.free))
+            yield image, question.evaluator.logits(image[None])[0]
 
 
 def tail(network: Network, value: int) -> Network:

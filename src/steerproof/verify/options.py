@@ -27,7 +27,7 @@ class Search(Settings):
     epsilon: PositiveFloat = 1.0
     span: PositiveFloat | None = None  # s_p
     spans: Annotated[int, Field(ge=1, le=255)] = 1  # m_p
-    points: Annotated[int, Field(ge=1, le=MAX_POINTS)] = 243  # of one region, at most
+    points: Annotated[int, Field(ge=1, le=MAX_POINTS)] = 1024  # of one region, at most
     paths: Annotated[int, Field(ge=1, le=16)] = 1
     manipulation: str | None = None
     rlimit: Annotated[int, Field(ge=1, lt=2**32)] = 300_000  # Z3's own count of work, a query

@@ -2,10 +2,11 @@
 
 import multiprocessing
 import signal
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import z3
@@ -17,6 +18,15 @@ from steerproof.verify.encoding import TOLERANCE, Formula, TooLargeError, encode
 PRECISION = 1e-5  # to which a preimage gives the activations asked for
 NEAR = 1e-4  # the box around a guess in which phases are fixed
 GUESS_STEPS = 16
+LANES = 3  # queries that are asked together
+
+
+class Lane(NamedTuple):
+    """The queries that share a Z3 context. Z3's answers depend on what its context has seen, so
+    a lane keeps to one process, and results do not depend on how many there are."""
+
+    search: UUID
+    number: int
 
 
 class Query(NamedTuple):
@@ -24,6 +34,7 @@ class Query(NamedTuple):
     target: np.ndarray
     start: np.ndarray  # free values from which to guess
     slopes: np.ndarray  # activation, free value: roughly how the cone's sums respond
+    lane: Lane
     rlimit: int
     z3_parallel: bool = False
 
@@ -37,7 +48,7 @@ class Answer(NamedTuple):
     free: np.ndarray | None = None
 
 
-Mapper = Callable[[Iterable[Query]], Iterator[Answer]]
+Mapper = Callable[[list[Query]], Iterator[Answer]]
 
 
 @contextmanager
@@ -46,8 +57,20 @@ def mapper(workers: int) -> Iterator[Mapper]:
     if workers == 1:
         yield partial(map, map_back)
         return
-    with multiprocessing.get_context("spawn").Pool(workers, start_worker) as pool:
-        yield partial(pool.imap, map_back)
+    with ExitStack() as stack:
+        spawn = multiprocessing.get_context("spawn")
+        pools = [stack.enter_context(spawn.Pool(1, start_worker)) for _ in range(workers)]
+
+        def map_in_pools(queries: list[Query]) -> Iterator[Answer]:
+            pending = [pools[q.lane.number % workers].apply_async(map_back, [q]) for q in queries]
+            return (answer.get() for answer in pending)
+
+        yield map_in_pools
+
+
+@lru_cache(maxsize=LANES)
+def context(lane: Lane) -> z3.Context:
+    return z3.Context()
 
 
 def start_worker() -> None:
@@ -77,20 +100,21 @@ def map_back(query: Query) -> Answer:
 
 
 def solve(formula: Formula, hint: str | None, query: Query) -> Answer:
-    """In the process's one Z3 context. Any preimage will do, but one near the hint is better."""
-    solver = z3.Solver() if query.z3_parallel else z3.SimpleSolver()
+    """Any preimage will do, but one near the hint is better."""
     z3.set_param("parallel.enable", query.z3_parallel)
+    ctx = context(query.lane)
+    solver = z3.Solver(ctx=ctx) if query.z3_parallel else z3.SimpleSolver(ctx)
     threads = multiprocessing.cpu_count() if query.z3_parallel else 1
     solver.set(rlimit=query.rlimit, threads=threads, ctrl_c=False)
     solver.from_string(f"{formula.text}(declare-const near Bool)(assert (= near {hint or 'true'}))")
-    result = solver.check(z3.Bool("near"))
+    result = solver.check(z3.Bool("near", ctx))
     if hint and result != z3.sat:
         result = solver.check()
     phases_fixed = formula.anchor is not None
     if result != z3.sat:
         return Answer("unsat" if result == z3.unsat else "timeout", phases_fixed)
     model = solver.model()
-    values = (model.eval(z3.Real(f"u{i}"), True) for i in range(len(formula.centre)))
+    values = (model.eval(z3.Real(f"u{i}", ctx), True) for i in range(len(formula.centre)))
     variables = np.array([float(value.as_fraction()) for value in values])
     return Answer("sat", phases_fixed, formula.free_values(variables))
 
@@ -137,10 +161,3 @@ def linear_preimages(
         weights = np.linalg.solve(matrix @ matrix.mT + ridge, misses[..., None])
         free = np.clip(free + (matrix.mT @ weights)[..., 0], 0, 1)
     return free, worst
-
-
-def secants(cone: Cone, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sums at `start`, and their slopes over half of each free value's range."""
-    steps = np.where(start < 0.5, 0.5, -0.5)
-    sums = cone.sums(np.vstack([start, start + np.diag(steps)]))
-    return sums[0], (sums[1:] - sums[0]).T / steps

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from uuid import uuid4
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class Question:
     def __post_init__(self) -> None:
         self.logits = self.evaluator.logits(self.image[None])[0]
         self.label = int(self.logits.argmax())
+        self.name = uuid4()
         self.random = np.random.default_rng(self.settings.seed)
 
     def out_of_time(self) -> bool:

@@ -33,15 +33,21 @@ class Region:
         return Interval(low, high)
 
     def ladder(self, most: int, random: np.random.Generator) -> np.ndarray:
-        """Every point that manipulations (4.5) reach from the centre, or `most` of them."""
+        """Every point that manipulations (4.5) reach from the centre. If those are more than
+        `most`: the box's corners and the middles of its sides if they fit, and a random sample."""
         rungs = [
             np.unique(np.clip(centre + span * np.arange(-spans, spans + 1), *self.limits))
             for centre, span, spans in zip(self.centre, self.span, self.spans, strict=True)
         ]
-        if math.prod(map(len, rungs)) <= most + 1:
-            points = np.stack(np.meshgrid(*rungs, indexing="ij"), axis=-1).reshape(-1, len(rungs))
-        else:
-            points = np.unique(np.stack([random.choice(own, most) for own in rungs], 1), axis=0)
+        ends = [np.unique([own[0], x, own[-1]]) for own, x in zip(rungs, self.centre, strict=True)]
+        points = np.empty((0, len(rungs)))
+        for axes in rungs, ends:
+            if math.prod(map(len, axes)) <= most + 1:
+                points = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, len(axes))
+                break
+        if len(points) < math.prod(map(len, rungs)):
+            sample = np.stack([random.choice(own, max(0, most - len(points))) for own in rungs], 1)
+            points = np.unique(np.vstack([points, sample]), axis=0)
         return points[(points != self.centre).any(axis=1)]
 
 

@@ -31,7 +31,7 @@ class Wiring:
             self.links.append(link(network, value))
 
     def needed(self, dims: np.ndarray) -> list[np.ndarray]:
-        """The positions that the last layer's `dims` depend on, at the input and after each link."""
+        """The positions that `dims` depend on, at the input and after each link."""
         positions = [np.unique(dims // self.network.shapes[-1][-1])]
         for step in reversed(self.links):
             read = np.unique(step.table[positions[0]])

@@ -11,9 +11,9 @@ from steerproof.network.description import Network
 from steerproof.prove.robustness import OnePixel
 from steerproof.verify import manipulations, mcts, proofs, sparse
 from steerproof.verify.evaluator import Evaluator
-from steerproof.verify.layer import ATTEMPTS, LayerSearch
+from steerproof.verify.layer import LayerSearch
 from steerproof.verify.options import Search
-from steerproof.verify.preimage import Mapper, mapper
+from steerproof.verify.preimage import LANES, Mapper, mapper
 from steerproof.verify.question import Question
 
 Method = Callable[[Question], None]
@@ -33,7 +33,7 @@ def verifier(
     if uses_z3:
         settings = settings.for_images(network.input_shape)
         uses_z3 = bool(settings.layer or settings.stepwise)
-    with mapper(min(workers, ATTEMPTS) if uses_z3 else 1) as map_back:
+    with mapper(min(workers, LANES) if uses_z3 else 1) as map_back:
         by_layer = methods(evaluator, settings, map_back)
         if warm_up is not None:
             ask(evaluator, settings.model_copy(update={"dims": 2}), by_layer, warm_up)
