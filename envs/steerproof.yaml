@@ -1,7 +1,6 @@
 # For `snakemake --sdm conda`, or by hand: conda env create -n steerproof -f envs/steerproof.yaml
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - git  # for the downloads

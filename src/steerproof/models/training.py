@@ -1,6 +1,8 @@
 """Training a built-in steering architecture on a drive. See docs/training.md."""
 
 import logging
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +17,14 @@ from steerproof.models.augmentation import batches
 from steerproof.models.card import Card, Crop
 from steerproof.models.loading import MODEL_NAME, save_model
 from steerproof.models.model import Model, area_resize
+from steerproof.models.optimiser import optimiser
 from steerproof.models.settings import Architecture, Augmentation, DriveSource, Training
 from steerproof.network.reading import from_keras
 from steerproof.progress import progress
 
 FRAME_BYTES = 1_500_000_000  # of decoded frames; a longer drive is thinned evenly
-WARM_UP = 0.1  # of the steps
-REPORTS = 10
+CALIBRATION_FRAMES = 512
+REPORTS = 10  # of the loss, in the log
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def train_model(
     allowed = whole.select(~whole.within(held_out))
     if len(allowed) < 2 or not allowed.degrees.any():
         raise InputError(drive, "outside the held-out stretches it has no steering to learn from")
-    used = thinned(allowed, decoded_size(architecture, crop))
+    used = thinned(allowed, crop.whole_size(*ARCHITECTURES[architecture][0][:2]))
     recipe = RECIPES[architecture]
     card = Card(
         file=MODEL_NAME,
@@ -75,12 +78,6 @@ def train_model(
     keras.utils.set_random_seed(seed)
     network = fit(architecture, card, used, source.augmentation, settings, rng)
     save_model(Model(card, from_keras(network)), out)
-
-
-def decoded_size(architecture: Architecture, crop: Crop) -> tuple[int, int]:
-    """The size of a whole frame whose crop has the network's size."""
-    rows, columns, _ = ARCHITECTURES[architecture][0]
-    return round(rows / (1 - crop.top - crop.bottom)), round(columns / (1 - crop.left - crop.right))
 
 
 def thinned(drive: Drive, size: tuple[int, int]) -> Drive:
@@ -104,40 +101,54 @@ def fit(
     rng: np.random.Generator,
 ) -> keras.Sequential:
     """The weights after the last step: no frame outside `drive` has a say in them."""
-    recipe, size = RECIPES[architecture], decoded_size(architecture, card.crop)
     shape, make_layers = ARCHITECTURES[architecture]
+    recipe, size = RECIPES[architecture], card.crop.whole_size(*shape[:2])
     layers = make_layers()
     first_dense = [type(layer) for layer in layers].index(keras.layers.Dense)
     if recipe.rank:
         # Updating Epoch's 34 million dense weights costs more than all its convolutions.
         layers.insert(first_dense, keras.layers.Dense(recipe.rank, use_bias=False))
     network = keras.Sequential([keras.Input(shape), *layers])
-    warm_up = int(WARM_UP * settings.steps)
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0, settings.steps - warm_up, warmup_target=settings.learning_rate, warmup_steps=warm_up
-    )
-    network.compile(keras.optimizers.Adam(rate, beta_2=0.99, global_clipnorm=1.0), "mse")
 
-    spread = np.sqrt(np.mean(outputs_for(card, drive.degrees) ** 2))  # targets are of size 1
-    stream = batches(
-        decode(drive, size), drive.degrees, settings.batch, augmentation, rng, recipe.pavement_share
-    )
-    box, losses = card.crop.box(*size), []
-    for step in progress(range(1, settings.steps + 1), f"Training {architecture}"):
-        frames, degrees = next(stream)
-        pixels = np.stack([area_resize(frame[box], *shape[:2]) for frame in frames])
-        targets = (outputs_for(card, degrees) / spread).astype("f4")[:, None]
-        network.reset_metrics()
-        inputs = pixels * np.float32(card.scale) + np.float32(card.offset)
-        losses.append(network.train_on_batch(inputs, targets))
-        if step % -(-settings.steps // REPORTS) == 0:
-            logging.getLogger(__name__).info("step %d: loss %.3f", step, np.mean(losses))
-            losses.clear()
+    def inputs(frames: Iterable[np.ndarray]) -> np.ndarray:
+        pixels = np.stack([area_resize(f[card.crop.box(*size)], *shape[:2]) for f in frames])
+        return pixels * np.float32(card.scale) + np.float32(card.offset)
 
-    layers[-1].set_weights([spread * weight for weight in layers[-1].get_weights()])
+    frames, wanted = decode(drive, size), outputs_for(card, drive.degrees)
+    spread = np.sqrt(np.mean(wanted**2))  # targets of size 1 suit the initial weights
+    changed = batches(
+        frames, drive.degrees, settings.batch, augmentation, rng, recipe.pavement_share
+    )
+    descend(network, ((inputs(x), outputs_for(card, y) / spread) for x, y in changed), settings)
+    sample = rng.permutation(len(frames))[:CALIBRATION_FRAMES]
+    calibrate(network, inputs(frames[sample]), wanted[sample])
     if recipe.rank:
         layers[first_dense : first_dense + 2] = [product(*layers[first_dense : first_dense + 2])]
     return keras.Sequential([keras.Input(shape), *layers])
+
+
+def descend(
+    network: keras.Sequential, stream: Iterator[tuple[np.ndarray, np.ndarray]], settings: Training
+) -> None:
+    network.compile(optimiser(settings), "mse")
+    losses = []
+    for step in progress(range(1, settings.steps + 1), "Training"):
+        inputs, targets = next(stream)
+        network.reset_metrics()
+        losses.append(network.train_on_batch(inputs, targets.astype("f4")[:, None]))
+        if step % math.ceil(settings.steps / REPORTS) == 0:
+            logging.getLogger(__name__).info("step %d: loss %.3f", step, np.mean(losses))
+            losses.clear()
+
+
+def calibrate(network: keras.Sequential, inputs: np.ndarray, wanted: np.ndarray) -> None:
+    """Fit the output's gain and zero with dropout off, which shifts both."""
+    outputs = network.predict(inputs, verbose=0)
+    if not np.isfinite(outputs).all():
+        raise InputError("training", "it diverged; lower training.learning_rate")
+    gain, zero = np.linalg.lstsq(np.c_[outputs, np.ones(len(outputs))], wanted)[0]
+    kernel, bias = network.layers[-1].get_weights()
+    network.layers[-1].set_weights([gain * kernel, gain * bias + zero])
 
 
 def outputs_for(card: Card, degrees: np.ndarray) -> np.ndarray:
