@@ -36,7 +36,7 @@ Weights = list[tuple[Tensor, Tensor]]
 
 FIRST_OPACITY, RAMP = 1e-4, 0.5  # boards grow opaque geometrically, over this share of the steps
 WARM_UP, COOL_DOWN = 0.025, 0.5  # shares of the steps over which the learning rate rises and falls
-KNEE = 0.3  # in standard deviations of the labels; wider bounds count by their square root
+KNEE = 0.03  # in standard deviations of the labels; wider bounds count by their square root
 MOMENTUM, MEMORY = 0.9, 0.99  # Adam's two rates of decay
 
 

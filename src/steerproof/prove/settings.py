@@ -22,7 +22,7 @@ class Hardening(Settings):
     steps: PositiveInt = 1200
     batch: int = Field(default=16, ge=2, le=1024)  # half of each batch gets a board
     learning_rate: PositiveFloat = 1e-3
-    pressure: NonNegativeFloat = 0.3  # the weight of narrow bounds against accuracy
+    pressure: NonNegativeFloat = 0.8  # the weight of narrow bounds against accuracy
     largest_board: float = Field(
         default=0.25, gt=0, le=1
     )  # its width, as a fraction of the frame's
@@ -31,7 +31,7 @@ class Hardening(Settings):
 
 class ProofStudy(Settings):
     model: Name | None = None  # by default the study's first that has a drive
-    hardening: Hardening = Hardening(steps=600)
+    hardening: Hardening = Hardening(steps=800, pressure=2)  # the built-in road's boards stand low
     rival_steps: PositiveInt = 600  # of fine-tuning, for the model that sees the lower half
     corner_slack: NonNegativeFloat = 0  # frame pixels
     closed_loop: bool = True  # also harden the model of the built-in road, and let it drive

@@ -17,7 +17,7 @@ from steerproof.report.style import ATTACKED, CLEAN, PROVED, panels
 from steerproof.scenes.projection import paste
 from steerproof.scenes.scene import Scene
 
-SMALLEST_DEG = 0.01  # the left end of the logarithmic axis
+SMALLEST_DEG = 0.01  # the logarithmic axis goes no lower
 LARGEST_DEG = 360
 BAND = {"color": PROVED, "alpha": 0.25, "linewidth": 0}
 
@@ -52,8 +52,9 @@ def draw_limits(axes: Any, results: pd.DataFrame, names: list[str]) -> None:
         style = {"color": colour, "linestyle": "none", "clip_on": False}
         axes.plot(own.attack, rows, "o", ms=4, label=f"{variant}: strongest attack", **style)
         axes.plot(own.proved, rows, "|", ms=7, mew=1.6, label=f"{variant}: proved limit", **style)
-    axes.set(xscale="log", xlim=(SMALLEST_DEG / 1.4, LARGEST_DEG), xlabel="M0 (°)")
+    axes.set(xscale="log", xlabel="M0 (°)")
     axes.set_xticks([SMALLEST_DEG, 0.1, 1, 10, 100], [f"≤{SMALLEST_DEG}", "0.1", "1", "10", "100"])
+    axes.set_xlim(min(axes.dataLim.x0, 1) / 1.4, LARGEST_DEG)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="x", color="0.92")
@@ -75,7 +76,7 @@ def proof_figure(
     results, by_name = strongest(frames), {scene.name: scene for scene in loaded}
     top = results.query("variant == 'plain' and placement == 'labelled'").nlargest(1, "attack")
     name, board = top.scene.item(), top.board.item()
-    heights = 1.9, 0.95 + 0.27 * len(loaded)
+    heights = 2.0, 0.95 + 0.27 * len(loaded)
     figure, blank = panels(1, 1, sum(heights))
     blank[0, 0].remove()
     upper, lower = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
@@ -92,7 +93,7 @@ def proof_figure(
         draw_drive(axes, own[own.scene == name], best[best.scene == name])
         axes.set_title(f"({letter}) {variant}", loc="left")
     ends = [*before.get_ylim(), *after.get_ylim()]
-    before.set(ylabel="steering (°, positive left)", ylim=(min(ends), max(ends)))
+    before.set(ylabel="steering (°, left +)", ylim=(min(ends), max(ends)))
     after.sharey(before)
     lines, labels = after.get_legend_handles_labels()
     after.legend(lines[1:], labels[1:])
@@ -101,6 +102,8 @@ def proof_figure(
     for axes, (placement, words), letter in zip(grid, PLACEMENTS.items(), "de", strict=True):
         draw_limits(axes, results[results.placement == placement], list(by_name))
         axes.set_title(f"({letter}) boards {words}", loc="left")
+    for axes in grid:
+        axes.set_xlim(min(other.get_xlim()[0] for other in grid), LARGEST_DEG)
     lower.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     caption = (
         "What no billboard can do. (a) The strongest board found for the plain model; dashed, its "

@@ -43,8 +43,8 @@ def proof_note(model: str, hardened: Path, checked: Path, slack: float) -> str:
     corners = f"corners off by up to {slack:g} pixels" if slack else "exact corners"
     return (
         f"Proved limits hold for every picture on the board, in these frames, with {corners}; none "
-        f"of {read_json(checked)['attacked_frames']:,} attacked frames left them. {model} was "
-        f"hardened for {tuning['settings']['steps']} steps on {tuning['tuned_on']}."
+        f"of {read_json(checked)['attacked_frames']:,} attacked frames left them. Hardening of "
+        f"{model}: {tuning['settings']['steps']} steps on {tuning['tuned_on']}."
     )
 
 
@@ -77,7 +77,7 @@ def proof_table(
     table[limits] = np.ceil(table[limits] * 100) / 100  # a limit is never shown rounded down
     caption = (
         "The strongest attack found and the proved limit, in degrees: the mean and the worst of "
-        f"{len(own)} scenes and directions. {proof_note(model, hardened, checked, slack)} Its "
+        f"{len(own)} scenes and directions. {proof_note(model, hardened, checked, slack)} The "
         f"rival sees only the lower half of the frame, after {cropping['settings']['steps']} steps "
         f"of fine-tuning. RMSE is on held-out stretches, {tuning['measured_on']}, where steering "
         f"straight gives {tuning['straight_rmse_deg']:.2f}°. "
