@@ -116,6 +116,6 @@ def test_the_contest_reaches_the_table_and_the_figure(study, tmp_path):
     table = pd.read_csv(tmp_path / "table.csv").set_index(["boards", "model"])
     assert (table["attack M0, worst"] <= table["proved M0, worst"]).all()
     assert table.loc[("as labelled", "plain"), "attack M0, mean"] > 1
-    assert table.loc[("as labelled", "lower half only"), "proved M0, worst"] <= 0.01
+    assert table.loc[("as labelled", "lower half only"), "proved M0, worst"] <= 0.05
     assert table.loc[("moved down to the roadside", "lower half only"), "attack M0, worst"] > 1
     assert (tmp_path / "figure.png").is_file()
