@@ -16,7 +16,7 @@ from steerproof.verify.encoding import encode
 from steerproof.verify.preimage import Lane, Query, map_back, mapper
 from steerproof.verify.tracing import Wiring
 
-RLIMIT = 3_000_000
+RLIMIT = 100_000
 
 
 def cut(network, image, layer, free_count, dims_count, seed=0):

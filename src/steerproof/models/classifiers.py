@@ -68,11 +68,12 @@ def train_classifier(
     if not train.labels.max() < len(classes) > 1:
         raise InputError(data, f"its labels do not fit {len(classes)} class(es)")
     rows, columns, channels = train.images.shape[1:]
+    scale, offset = (1 / 255, 0) if channels == 1 else (2 / 255, -1)
     card = Card(
         file=MODEL_NAME,
         colour="grey" if channels == 1 else "rgb",
-        scale=1 / 255 if channels == 1 else 2 / 255,
-        offset=0 if channels == 1 else -1,
+        scale=scale,
+        offset=offset,
         classes=classes,
         trained_on=f"{len(train.images):,} images of {description} at {columns}×{rows}",
     )
@@ -80,8 +81,7 @@ def train_classifier(
     layers = [keras.Input(train.images.shape[1:]), *hidden_layers(architecture)]
     network = keras.Sequential([*layers, Dense(len(classes))])
     stream = batches(train, settings, np.random.default_rng(seed))
-    scale, offset = np.float32(card.scale), np.float32(card.offset)
-    fit(network, ((images * scale + offset, labels) for images, labels in stream), settings)
+    fit(network, ((x * np.float32(scale) + offset, labels) for x, labels in stream), settings)
     model = Model(card, folded(from_keras(network)))
     facts = about(model, description, data)
     if facts["accuracy"] < settings.lowest_accuracy:

@@ -25,7 +25,7 @@ class Classifier:
     def network(self) -> Network:
         """With the card's scaling as its first step, and one logit a class."""
         card, network = self.model.card, class_logits(self.model.network)
-        scale, offset = np.float32(np.multiply(card.scale, 255)), np.float32(card.offset)
+        scale, offset = np.multiply(card.scale, 255).astype("f4"), np.asarray(card.offset, "f4")
         if np.all(scale == 1) and np.all(offset == 0):
             return network
         later = (replace(node, inputs=tuple(i + 1 for i in node.inputs)) for node in network.nodes)

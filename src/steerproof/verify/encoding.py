@@ -14,7 +14,7 @@ from steerproof.network.description import Activation, Affine
 from steerproof.verify.cone import Cone, Taps, activate
 
 MAX_SWITCHES = 24  # of an exact query
-UNIT = 10**10  # coefficients are whole multiples of its inverse, which keeps Z3's fractions short
+UNIT = 10**8  # coefficients are whole multiples of its inverse, which keeps Z3's fractions short
 TOLERANCE = 2e-6  # on each activation
 
 

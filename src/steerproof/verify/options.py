@@ -30,7 +30,7 @@ class Search(Settings):
     points: Annotated[int, Field(ge=1, le=MAX_POINTS)] = 1024  # of one region, at most
     paths: Annotated[int, Field(ge=1, le=16)] = 1
     manipulation: str | None = None
-    rlimit: Annotated[int, Field(ge=1, lt=2**32)] = 300_000  # Z3's own count of work, a query
+    rlimit: Annotated[int, Field(ge=1, lt=2**32)] = 30_000  # Z3's own count of work, a query
 
     prove: Literal["regions", "pixel", "ball"] | None = None
     radius: Annotated[float, Field(gt=0, le=1)] | None = None

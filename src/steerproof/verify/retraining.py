@@ -55,7 +55,7 @@ def retrain_classifier(
     words = f"{old.card.trained_on or 'other data'}, then on {len(found.images)} counterexamples"
     card = old.card.model_copy(update={"trained_on": words})
     new = Model(card, old.network.with_weights(tuple(layer.get_weights()) for layer in own))
-    facts = {"counterexamples": len(found.images), "steps": steps}
+    facts: dict = {"counterexamples": len(found.images), "steps": steps}
     facts |= {"before": accuracy(old, data), "after": accuracy(new, data)}
     save_model(new, out)
     write_json(out / "retraining.json", facts)
