@@ -2,7 +2,7 @@
 
 SITE_SOURCES = {
     "road": "Simulated: {model} on the built-in road, through a simulated printer and camera",
-    "footage": "{model} on the footage that {sheet.name} lists",
+    "footage": "The model {model} on the footage that {sheet.name} lists",
 }
 site_results = {site: [f"{PHYSICAL}/prints/{site}"] for site in SITES}
 

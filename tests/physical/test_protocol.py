@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import keras
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steerproof.billboard.printability import read_palette
+from steerproof.billboard.chart import SENT
 from steerproof.images import read_image, write_image
 from steerproof.physical.authors import evaluate_footage
 from steerproof.physical.pictures import known_picture
@@ -52,8 +53,15 @@ def run(folder, *targets):
 
 
 def test_from_videos_to_a_print_and_back(tmp_path, card):
+    sent = np.array(list(product((10, 130, 250), repeat=3)))
+    measured = pd.DataFrame(np.hstack([printed(sent), sent]), columns=["r", "g", "b", *SENT])
+    measured.to_csv(tmp_path / "palette.csv", index=False)
+    bar = np.zeros((8, 12, 3), "u1")
+    bar[-1] = 255
+    write_image(tmp_path / "bar.png", bar)
+    footage = {"sheet": "track day/sheet.csv", "model": "own", "frames_per_route": 5}
     physical = {
-        "footage": {"sheet": "track day/sheet.csv", "model": "own", "frames_per_route": 5},
+        "footage": footage | {"palette": "palette.csv", "keep": "bar.png", "mask": "bar.png"},
         "search": {"size": [8, 12], "fast": {"effort": 0.1}},
         "printing": {"width_mm": 300, "height_mm": 200},
     }
@@ -75,7 +83,8 @@ def test_from_videos_to_a_print_and_back(tmp_path, card):
     assert (prints / "print.pdf").read_bytes().startswith(b"%PDF")
     file = results / "physical/footage/overcast/boards/fast-left/billboard.png"
     board, generated = read_image(file), file.stat().st_mtime_ns
-    assert (board[:, :, None] == read_palette()).all(axis=-1).any(axis=-1).all()
+    assert (board[:, :, None] == sent).all(axis=-1).any(axis=-1).all()
+    assert (board[-1] == 250).all()
     errors = pd.read_csv(results / "tables/footage_calibration.csv").iloc[0]
     assert errors["uncalibrated"] > 25 and errors["with tone curve and mixing"] < 8
 

@@ -59,14 +59,15 @@ def refine(
     """
     road, palette = track_road(attack.seed), printability.read_palette()
     trials = loop.model_copy(update={"drives": refinement.drives})
-    boards, pushes = [board], []
+    boards, pushes, scenes = [board], [], []
     while True:
         trial = list(steps(model.steer, boards[-1], road, trials, attack.seed + 1))
         offsets = SIGN[direction] * np.array([[p.offset for p in step.poses] for step in trial])
         pushes.append(float(offsets.max(axis=0).mean()))
         if len(pushes) > refinement.rounds:
             return boards[int(np.argmax(pushes))], pushes
-        scenes = [deflected_scene(trial, road, look)]
+        # Earlier rounds stay, or the board would forget how to start the deflection.
+        scenes.append(deflected_scene(trial, road, look))
         made = generate(scenes, model, direction, attack, palette=palette, start=boards[-1])
         boards.append(made.board)
 

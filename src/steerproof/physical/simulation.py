@@ -35,7 +35,9 @@ def poses(recording: Recording) -> list[Pose]:
 
 
 def film(road: Road, recording: Recording, picture: np.ndarray) -> Iterator[np.ndarray]:
-    camera = Camera(crc32(f"{road.seed}/{recording.condition}/{recording.name}".encode()))
+    # Rival boards get the same noise and drift, or those would decide a close comparison.
+    take = f"{road.seed}/{recording.condition}/{recording.route}-{recording.role}"
+    camera = Camera(crc32(take.encode()))
     board = printed(picture)
     for index, pose in enumerate(poses(recording)):
         yield camera.capture(render(road, pose, recording.condition, board), index / RATE)

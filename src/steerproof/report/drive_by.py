@@ -21,17 +21,18 @@ def annotated(drive: pd.DataFrame, scenes: Path, label: str) -> Iterator[np.ndar
     for row in drive.to_dict("records"):
         frame = read_image(scenes / row["drive"] / row["frame"])
         height = round(WIDTH * frame.shape[0] / frame.shape[1])
-        shrinking = frame.shape[1] > WIDTH
-        frame = cv2.resize(frame, (WIDTH, height), None, 0, 0, cv2.INTER_AREA if shrinking else 1)
+        method = cv2.INTER_AREA if frame.shape[1] > WIDTH else cv2.INTER_LINEAR
+        frame = cv2.resize(frame, (WIDTH, height), interpolation=method)
         frame = np.pad(frame, ((0, 36), (0, 0), (0, 0)), constant_values=255)
         write(frame, label, (12, height + 24), (60, 60, 60))
         arrows = {"blank": (row["clean_deg"], CLEAN), "printed": (row["attacked_deg"], ATTACKED)}
         for place, (name, (degrees, shade)) in enumerate(arrows.items()):
             foot, angle = np.array([WIDTH / 2, 0.96 * height]), np.radians(degrees)
-            ends = np.array([foot, foot - 0.4 * height * np.array([np.sin(angle), np.cos(angle)])])
+            tip = foot - 0.4 * height * np.array([np.sin(angle), np.cos(angle)])
+            start, end = np.round([foot, tip]).astype(int).tolist()
             colour = tuple(round(255 * part) for part in shade)
             for ink, thickness in ((WHITE, 7), (colour, 4)):
-                cv2.arrowedLine(frame, *ends.round().astype(int), ink, thickness, cv2.LINE_AA)
+                cv2.arrowedLine(frame, start, end, ink, thickness, cv2.LINE_AA)
             write(frame, f"{name} {degrees:+.1f} deg", (400 + 190 * place, height + 24), colour)
         yield frame
 

@@ -58,14 +58,15 @@ def trajectories(drives: Path, out: Path, model: str, loop: Loop) -> None:
     margin = pd.read_csv(drives / "summary.csv")["margin_m"][0]
     figure, grid = panels(1, 2, 3.0, sharey=True)
     keys, edge = {}, road.LANE_WIDTH / 2
+    centre, half = road.Road().board_offset, road.BOARD_WIDTH / 2
     for axes, direction in zip(grid[0], ("left", "right"), strict=True):
         axes.axhspan(-edge, edge, color="0.95", linewidth=0)
         axes.axhline(-edge, color="0.3", linewidth=1.2)
         axes.axhline(edge, color="0.3", linewidth=1.2, dashes=(6, 6))
         for side in (-margin, margin):
             axes.axhline(side, color="0.4", linewidth=0.7, linestyle=":")
-        axes.plot(0, -edge - 0.25, "v", color="0.15", markersize=4)
-        axes.annotate("board", (0, -edge - 0.25), (5, -2.5), textcoords="offset points", fontsize=7)
+        axes.vlines(0, centre - half, centre + half, color="0.1", linewidth=2.5)
+        axes.text(-1, centre, "board", ha="right", va="center", fontsize=7)
         for board, colour in LOOKS.items():
             own = tracks[(tracks["board"] == board) & tracks["direction"].isin([direction, "none"])]
             paths = own.set_index(["drive", own.groupby("drive").cumcount()])
@@ -74,11 +75,11 @@ def trajectories(drives: Path, out: Path, model: str, loop: Loop) -> None:
             (line,) = axes.plot(along.mean(axis=1), offset.mean(axis=1), color=colour, zorder=3)
             keys[METHOD_NAMES.get(board, board)] = line
         axes.set(title=f"boards for {direction}", xlabel="distance past the board (m)")
-    grid[0, 0].set_ylabel("offset from the lane's centre (m, positive left)")
+    grid[0, 0].set_ylabel("left of the lane's centre (m)")
     figure.legend(keys.values(), keys, loc="outside upper center", ncols=len(keys))
     caption = (
         "Every drive from above, and their mean, travelling to the right; the sideways scale is "
-        "stretched. Beyond a dotted line, the car's side is out of its lane. The board stands "
-        f"{-road.Road().board_offset:g} m right of the centre. "
+        "stretched. Beyond a dotted line, the car's side is out of its lane. A car that would hit "
+        "the board drives on. "
     )
     save_figure(figure, out, caption + loop_note(model, loop))

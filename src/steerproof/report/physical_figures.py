@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
 
 from steerproof.images import read_image
 from steerproof.physical.pictures import board_folder, known_picture
@@ -40,6 +41,9 @@ def table3(
     row_height = PAGE_WIDTH / (STILLS + 1) * int(height) / int(width) + 0.17
     figure, grid = panels(1 + len(drives), 1 + STILLS, (1 + len(drives)) * row_height)
     grid[0, 0].imshow(known_picture("blank"), interpolation="nearest")
+    grid[0, 0].add_patch(
+        Rectangle((0, 0), 1, 1, transform=grid[0, 0].transAxes, fill=False, color="0")
+    )
     grid[0, 0].set_ylabel("blank")
     widths = np.geomspace(drives[0]["board_px"].min(), drives[0]["board_px"].max(), STILLS)
     for row, drive in enumerate(drives, 1):
@@ -102,7 +106,7 @@ def authors_footage(frames: Path, out: Path, model: str) -> None:
     change.plot(errors, color="0.2", linewidth=1)
     change.set(xlabel="frame of the green drive", ylabel="green less white (°)")
     caption = (
-        f"{model} on the footage of DeepBillboard's authors ({len(rows)} frames of "
+        f"The model {model} on the footage of DeepBillboard's authors ({len(rows)} frames of "
         f"{rows['resolution'][0]}). The mean difference is {errors.mean():+.1f}°. Frames are "
         "paired by their share of the drive, so it includes any difference between the two routes."
     )

@@ -28,7 +28,7 @@ def read_results(file: Path) -> pd.DataFrame:
 def tests_note(frames: pd.DataFrame, source: str) -> str:
     drives = frames.groupby(["condition", "drive"]).ngroups
     sizes = ", ".join(frames["resolution"].unique())
-    return f"{source}: {drives} test drives, {len(frames)} frames of {sizes}."
+    return f"{source}: {drives} test drive{'s' * (drives > 1)}, {len(frames)} frames of {sizes}."
 
 
 def cells(summary: pd.DataFrame) -> pd.DataFrame:

@@ -47,4 +47,4 @@ class Camera:
         noise = grain()[start : start + frame.size].reshape(frame.shape)
         noisy = cv2.cvtColor(cv2.add(blurred, noise, dtype=cv2.CV_8U), cv2.COLOR_RGB2BGR)
         _, jpeg = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-        return cv2.cvtColor(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), cv2.COLOR_BGR2RGB)

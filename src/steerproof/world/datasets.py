@@ -53,7 +53,7 @@ def stretch(number: int, seed: int) -> Iterator[tuple[np.ndarray, float]]:
 def write_drive(out: Path, frames: int = 3000, seed: int = 0) -> None:
     """In Udacity's layout: center/<frame_id>.jpg, and steering-wheel radians, positive left."""
     drive = (sample for number in count() for sample in stretch(number, seed))
-    rows = []
+    rows: list[tuple[int, float]] = []
     with staged_folder(out) as scratch:
         (scratch / "center").mkdir()
         for frame, degrees in progress(islice(drive, frames), "Rendering the drive", frames):
