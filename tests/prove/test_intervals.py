@@ -48,7 +48,9 @@ def test_windows_agree_with_whole_frames(small_network):
     low, high = images - 0.3 * masks[..., None], images + 0.1 * masks[..., None]
     windowed = Windowed(network)
     window = windowed.plan(windowed.clean(images), masks)
-    bounds = window_prover(windowed)(low[masks], high[masks], window)
+    prove, ends = window_prover(windowed), np.array([low[masks], high[masks]], "f8")
+    bounds = prove(*ends, window)
+    assert 0 < abs(prove(*ends + 1e-10, window).low - bounds.low).max() < 1e-8
     np.testing.assert_allclose(bounds, prover(network)(low, high), atol=1e-5)
 
 

@@ -126,8 +126,9 @@ def in_float64(tensors: Tensor) -> Tensor:
     """Every floating-point array of a nest, as a float64 tensor."""
 
     def widen(tensor: Tensor) -> Tensor:
-        tensor = ops.convert_to_tensor(tensor)
-        return ops.cast(tensor, "float64") if keras.backend.is_float_dtype(tensor.dtype) else tensor
+        # Named in the conversion itself: JAX rounds a NumPy float64 to float32 otherwise.
+        is_float = keras.backend.is_float_dtype(tensor.dtype)
+        return ops.convert_to_tensor(tensor, "float64") if is_float else tensor
 
     return backend.each_array(widen, tensors)
 
@@ -151,10 +152,9 @@ def prover(network: Network) -> Callable[[np.ndarray, np.ndarray], Interval]:
     run = backend.compiled(lambda low, high: output_interval(loaded, Interval(low, high)))
 
     def prove(low: np.ndarray, high: np.ndarray) -> Interval:
-        low, high = np.asarray(low, "f8"), np.asarray(high, "f8")
-        parts = [
-            final(run(low[i : i + size], high[i : i + size])) for i in range(0, len(low), size)
-        ]
+        box = np.asarray(low, "f8"), np.asarray(high, "f8")
+        batches = ([end[i : i + size] for end in box] for i in range(0, len(low), size))
+        parts = [final(run(*in_float64(batch))) for batch in batches]
         return Interval(*map(np.concatenate, zip(*parts, strict=True)))
 
     return prove
@@ -173,4 +173,4 @@ def window_prover(windowed: Windowed) -> Callable[[np.ndarray, np.ndarray, Windo
         return window_interval(local, kernel, rest, Interval(low, high), in_float64(window))
 
     run = backend.compiled(outputs)
-    return lambda low, high, window: final(run(low.astype("f8"), high.astype("f8"), window))
+    return lambda low, high, window: final(run(*in_float64((low, high)), window))
