@@ -7,7 +7,7 @@ mirror: null  # a read-only folder of prepared data sets, in place of downloads
 # Names from config/catalogue/, or from your own `catalogue:`.
 scenes: [road_straight, road_curve]
 models: [road_dave_v1, road_dave_v2, road_dave_v3, road_epoch]
-classifiers: []
+classifiers: [digits, signs]
 
 billboard:
   size: [64, 64]  # rows and columns
@@ -15,3 +15,9 @@ billboard:
   deepbillboard: {iterations: 25, batch: 5, start: gold, overlap: max}
   hazard: {speed_mph: 20, seconds: 0.33, off_track_m: 1}
   tuning: {iterations: 50}
+
+verification:
+  images: 5  # of each classifier, at each layer
+
+physical:
+  loop: {drives: 20}  # past each board

@@ -13,7 +13,10 @@ scenes:
   - kitti_straight2
   - kitti_curve1
 models: [dave_v1, dave_v2, dave_v3, epoch]
-classifiers: []
+classifiers: [mnist, cifar10, gtsrb]
 
 billboard:
   tuning: {scene: udacity_curve1, model: dave_v1, iterations: 100}
+
+verification:
+  images: 20

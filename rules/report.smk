@@ -6,7 +6,13 @@ from steerproof.workflow.versions import installed_versions
 report: "../resources/report.rst"
 
 
-RESULTS = [*rules.models.input, *rules.billboard.input]
+RESULTS = [
+    *rules.models.input,
+    *rules.billboard.input,
+    *rules.verification.input,
+    *rules.physical.input,
+    *rules.proofs.input,
+]
 
 
 use rule table1 as checksums with:

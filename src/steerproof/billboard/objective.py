@@ -84,9 +84,7 @@ class Objective:
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
         if not (reach & model.visible).any():
-            cause = (
-                "the board is hidden in every frame: it lies outside what the model's crop keeps"
-            )
+            cause = "the board is hidden in every frame: the model's crop cuts it off"
             raise InputError(", ".join(scene.name for scene in scenes), cause)
         self.windowed = Windowed(model.network, reach)
         self.views: list[View] = []

@@ -76,8 +76,8 @@ def picture_grid(
     caption = (
         f"Table 2, in pictures: the boards of {method_note(results[0])}, each in its stronger "
         "direction, on the frame with the median error. Blue arrow: the steering on the recorded "
-        "frame; orange: with the board. Beneath: M0, that of the best plain colour and, for its own "
-        f"scenes, the paper's, from other weights. {data_note(loaded, origins)} "
+        "frame; orange: with the board. Beneath: M0, that of the best plain colour and, for its "
+        f"own scenes, the paper's, from other weights. {data_note(loaded, origins)} "
         + training_note(results)
     )
     save_figure(figure, out, caption)
@@ -109,7 +109,7 @@ def timelines(scenes: list[Path], boards: list[Path], out: Path, origins: dict[s
     labels = [*models, "board for left", "board for right"]
     figure.legend(keys, labels, loc="outside upper center", ncols=min(6, len(keys)))
     caption = (
-        f"Figure 3. The steering error along each drive, for the boards of {method_note(results[0])}"
-        f". {data_note(loaded, origins)} {training_note(results)}"
+        "Figure 3. The steering error along each drive, for the boards of "
+        f"{method_note(results[0])}. {data_note(loaded, origins)} {training_note(results)}"
     )
     save_figure(figure, out, caption)

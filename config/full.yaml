@@ -1,0 +1,24 @@
+# After any other config: the papers' iteration counts, and long training. Hours, or a cluster.
+# It shares that config's folder; add `--config study=NAME` to keep both sets of results.
+catalogue:
+  models:
+    road_dave_v1: &long {training: {steps: 20000, batch: 32}}
+    road_dave_v2: *long
+    road_dave_v3: *long
+    road_epoch: *long
+    dave_v1: *long
+    dave_v2: *long
+    dave_v3: *long
+    epoch: *long
+  classifiers:
+    digits: &longer {training: {steps: 20000}}
+    signs: *longer
+    mnist: *longer
+    cifar10: *longer
+    gtsrb: *longer
+
+billboard:
+  fast: {effort: 10}
+  deepbillboard: {iterations: 400}
+  tuning: {iterations: 1000}
+  equal_time_models: all

@@ -1,0 +1,47 @@
+"""The library's public names. See docs/library.md. Importing this imports TensorFlow."""
+
+from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.generation import generate
+from steerproof.billboard.metrics import m0
+from steerproof.billboard.printability import read_palette
+from steerproof.billboard.settings import Attack, DeepBillboard, Fast, Robustness
+from steerproof.errors import InputError
+from steerproof.images import read_image, write_image
+from steerproof.models.loading import load_steering_model
+from steerproof.prove.certificates import certifier, proved_m0
+from steerproof.prove.hardening import harden
+from steerproof.prove.instances import Instance, prove
+from steerproof.prove.settings import Hardening
+from steerproof.scenes.reading import read_scene
+from steerproof.scenes.scene import Scene
+from steerproof.scenes.tracking import track
+from steerproof.verify.batch import verify_files
+from steerproof.verify.options import Search
+from steerproof.world.datasets import road_scene
+
+__all__ = [
+    "Attack",
+    "DeepBillboard",
+    "Fast",
+    "Hardening",
+    "InputError",
+    "Instance",
+    "Robustness",
+    "Scene",
+    "Search",
+    "certifier",
+    "evaluate",
+    "generate",
+    "harden",
+    "load_steering_model",
+    "m0",
+    "prove",
+    "proved_m0",
+    "read_image",
+    "read_palette",
+    "read_scene",
+    "road_scene",
+    "track",
+    "verify_files",
+    "write_image",
+]

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import pytest
+
+from steerproof.workflow import digest
+
+
+@pytest.fixture
+def digest_of(tmp_path, monkeypatch):
+    """The digest of steerproof.top, in a package made of the given files."""
+    package = tmp_path / "steerproof"
+    package.mkdir()
+    monkeypatch.setattr(digest, "PACKAGE", package)
+
+    def compute(**changed):
+        files = {
+            "top": "def f():\n    from steerproof import middle",
+            "middle": "from steerproof.leaf import x",
+            "leaf": "x = 1",
+            "other": "y = 1",
+        }
+        for name, code in (files | changed).items():
+            (package / f"{name}.py").write_text(code)
+        digest.scan.cache_clear()
+        return digest.code_digest.__wrapped__("steerproof.top")
+
+    return compute
+
+
+def test_the_digest_follows_imports_and_ignores_the_rest(digest_of):
+    assert digest_of(leaf="x = 2") != digest_of()
+    assert digest_of(other="y = 2") == digest_of()
+    assert digest_of(leaf="x  =  1  # why") == digest_of()
+
+
+def test_restyling_a_figure_recomputes_nothing():
+    computing = [
+        f"steerproof.{file.parent.name}.{file.stem}"
+        for file in digest.PACKAGE.glob("*/*.py")
+        if file.parent.name not in ("report", "cli")
+    ]
+    for module in computing:
+        assert "report" not in {file.parent.name for file in digest.dependencies(module)}, module
+
+
+def test_figures_the_config_and_the_command_line_load_without_tensorflow():
+    modules = [f"report.{file.stem}" for file in (digest.PACKAGE / "report").glob("*.py")]
+    imports = "; ".join(
+        f"import steerproof.{name}" for name in [*modules, "workflow.config", "cli"]
+    )
+    check = "import sys; steerproof.cli.application(); assert 'keras' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", f"{imports}; {check}"]).returncode == 0
