@@ -41,16 +41,16 @@ class Model:
         if self.card.colour in CONVERSIONS:
             stacked = cv2.cvtColor(np.concatenate(small), CONVERSIONS[self.card.colour])
             small = stacked.reshape(*small.shape[:3], -1)
-        return small * np.float32(self.card.scale) + np.float32(self.card.offset)
+        return small * np.array(self.card.scale, "f4") + np.array(self.card.offset, "f4")
 
     def smooth_inputs(self, pixels: Tensor) -> Tensor:
         """`inputs` without its rounding, so differentiable. RGB in 0–255 is the last axis."""
         if self.card.colour in CONVERSIONS:
-            matrix, shift = map(np.float32, COLOUR_SPACES[self.card.colour])
+            matrix, shift = (np.array(part, "f4") for part in COLOUR_SPACES[self.card.colour])
             pixels = ops.matmul(pixels, matrix) + shift
         if self.card.colour == "yuv":
             pixels = ops.clip(pixels, 0.0, 255.0)
-        return pixels * np.float32(self.card.scale) + np.float32(self.card.offset)
+        return pixels * np.array(self.card.scale, "f4") + np.array(self.card.offset, "f4")
 
     def degrees(self, outputs: Tensor) -> Tensor:
         """Positive to the left. Differentiable, and monotone in the output that steers."""
