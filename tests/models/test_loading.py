@@ -66,7 +66,7 @@ def test_keras_1_agrees_with_a_forward_pass_written_out(shared, frame, tmp_path)
 
 def test_keras_2_agrees_with_a_forward_pass_written_out(shared, frame, tmp_path):
     file = shared / "outside/steering/keras2_cropping.h5"
-    model = load_model(card(tmp_path, file, colour="bgr", scale=1 / 255, offset=-0.5, **LAMBDA))
+    model = load_model(card(tmp_path, file, colour="BGR", scale=1 / 255, offset=-0.5, **LAMBDA))
     first, (kernel, bias) = stored(file, "conv2d_1", "dense_1")
     x = pool(conv(model.shrink([frame])[0, 70:-25, :, ::-1] / 255 - 0.5, *first).clip(0))
     assert model.steer([frame]) / -25 == pytest.approx(x.ravel() @ kernel + bias, abs=1e-5)

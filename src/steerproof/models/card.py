@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import yaml
-from pydantic import ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from steerproof.errors import InputError, explain
 from steerproof.files import staged_file
@@ -59,6 +66,11 @@ class Card(Settings):
     held_out: list[tuple[str, str]] = []
     classes: list[str] | None = None
     trained_on: str | None = None  # in words, for captions
+
+    @field_validator("colour", "output_map", mode="before")
+    @classmethod
+    def in_any_case(cls, value: object) -> str:
+        return str(value).lower()
 
     @model_validator(mode="after")
     def is_consistent(self) -> Self:
