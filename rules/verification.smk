@@ -57,6 +57,9 @@ def proof(kind, **options):
     return {"prove": kind, "proof_seconds": VERIFICATION.proof_seconds, **options}
 
 
+REGION_PROOFS = proof("regions", proved_regions=VERIFICATION.proved_regions)
+
+
 rule train_classifier:
     input:
         unpack(classifier_data),
@@ -137,7 +140,7 @@ rule verify_layer:
     params:
         **call(
             "verify.batch:verify_files",
-            settings=lambda wildcards: layer_search(wildcards.layer, **proof("regions")),
+            settings=lambda wildcards: layer_search(wildcards.layer, **REGION_PROOFS),
             resize=True,
         ),
     shell:

@@ -110,33 +110,31 @@ def layer_table(
             results = read_results(place)
             rows.append({"Classifier": classifier.name, "Layer": name} | layer_row(results))
         notes.append(data_note(classifier, len(results)))
-    rounds = read_json(layer_folder(folder.parent, own[0]) / "summary.json")["settings"]["dims"]
+    settings = read_json(layer_folder(folder.parent, own[0]) / "summary.json")["settings"]
+    rounds, tried = settings["dims"] or "the default number of", settings["proved_regions"] or "all"
     lead = (
-        f"The layer search at each layer, for at most {rounds or 'the default number of'} rounds"
-        " of one feature region, and two proofs at the input. Verdicts are counted as proved /"
-        " adversarial / open. A region is proved when the class is kept over its whole continuous"
-        " box, the layer's other values being fixed; an image, only when all its regions were and"
-        " no counterexample was found. An image can flip although its regions hold, since a"
-        " preimage also moves other values. Open means that nothing is known. Rounds, time and L0"
-        " are means."
+        f"The layer search at each layer, for at most {rounds} rounds of one feature region, and"
+        " two proofs at the input. Verdicts are counted as proved / adversarial / open; open means"
+        f" that nothing is known. Of each image's regions, {tried} went to the prover, for"
+        f" {settings['proof_seconds']:g} s each. A region is proved when the class is kept over its"
+        " whole continuous box, the layer's other values being fixed. The image may still flip,"
+        " since a change to the input moves those too. Rounds, time and L0 are means."
     )
     counts = dict.fromkeys(["Z3 queries", "Phases fixed", "Timed out"], "Int64")
     save_table(pd.DataFrame(rows).astype(counts), out, " ".join([lead, *notes]))
 
 
 def layer_row(results: pd.DataFrame) -> dict:
-    def verdicts(proved: int, adversarial: int, total: int) -> str:
-        return f"{proved} / {adversarial} / {total - proved - adversarial}"
-
-    proved, adversarial = ((results.verdict == word).sum() for word in ("proved", "adversarial"))
-    row = {"Images": verdicts(proved, adversarial, len(results)), "L0": results.l0.mean()}
+    verdicts = [(results.verdict == word).sum() for word in ("proved", "adversarial", "not_found")]
+    row = {"Images": " / ".join(map(str, verdicts)), "L0": results.l0.mean()}
     row["Time (s)"] = results.seconds.mean()
     if not results.regions.any():
         return row
     totals = results.sum(numeric_only=True).astype(int)
+    outcomes = "proved", "adversarial", "open"
     return row | {
         "Rounds": results.rounds.mean(),
-        "Regions": verdicts(totals.regions_proved, totals.regions_adversarial, totals.regions),
+        "Regions": " / ".join(str(totals[f"regions_{word}"]) for word in outcomes),
         "Z3 queries": totals.queries,
         "Phases fixed": totals.phases_fixed,
         "Timed out": totals.timeouts,

@@ -21,7 +21,7 @@ from steerproof.verify.verifier import verifier
 
 Row = dict[str, Any]
 COUNTS = ["rounds", "points", "queries", "timeouts", "phases_fixed", "unreached"]
-COUNTS += ["regions", "regions_proved", "regions_adversarial"]
+COUNTS += ["regions", "regions_proved", "regions_adversarial", "regions_open"]
 COLUMNS = ["image", "verdict", "l0", "l1", "l2", "confidence", "seconds", "manipulated", "class"]
 COLUMNS += ["class_confidence", "new_class", "layer", *COUNTS, "proof_seconds", "file", "note"]
 FOUND = ["image", "file", "layer", "l0", "l1", "l2", "new_class", "confidence"]

@@ -148,10 +148,12 @@ class LayerSearch:
             logits = self.tail.changed(survey, bases, region.dims, points)
         question.tally["regions"] += 1
         question.tally["points"] += len(points) if self.layer else 0  # or its evaluator counts them
-        if (question.margins(logits) < 0).any():
-            question.tally["regions_adversarial"] += 1
-        elif self.settings.prove:
-            proofs.prove_region(question, self.tail.network, region.box(activation), self.layer)
+        most = self.settings.proved_regions or np.inf
+        if self.settings.prove and question.tally["regions"] <= most:
+            if (question.margins(logits) < 0).any():
+                question.tally["regions_adversarial"] += 1
+            else:
+                proofs.prove_region(question, self.tail.network, region.box(activation), self.layer)
         return points, logits
 
 

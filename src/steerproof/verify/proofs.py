@@ -14,8 +14,9 @@ def prove_region(question: Question, tail: Network, box: Interval, layer: int) -
     """One feature's region, with all the points between its ladder's."""
     started = time.perf_counter()
     decision = over_box(tail, *box, question.label, question.settings.proof_seconds)
-    question.tally["regions_proved"] += decision.proved
-    question.tally["regions_adversarial"] += decision.witness is not None
+    refuted = decision.witness is not None
+    outcome = "proved" if decision.proved else "adversarial" if refuted else "open"
+    question.tally[f"regions_{outcome}"] += 1
     if layer == 0 and decision.witness is not None:
         check(question, to_8_bits(decision.witness))
     question.proof_seconds += time.perf_counter() - started

@@ -47,7 +47,8 @@ class VerificationStudy(Settings):
     dims: PositiveInt | None = 20  # rounds of a layer search; null: those of Tables 5.1 and 5.2
     paths: Annotated[int, Field(ge=1, le=16)] = 1
     radius: Annotated[float, Field(gt=0, le=1)] = 1 / 255  # of the ball that is to be proved
-    proof_seconds: PositiveFloat = 1  # of CPU time, for each proof
+    proved_regions: PositiveInt | None = 2  # the first of each image and layer; null: all
+    proof_seconds: PositiveFloat = 0.5  # of CPU time, for each proof
     timed_images: PositiveInt = 2
     retraining_images: NonNegativeInt = 100  # of the first classifier; 0 leaves retraining out
     vgg16: Vgg16 = Vgg16()
