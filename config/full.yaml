@@ -22,3 +22,7 @@ billboard:
   deepbillboard: {iterations: 400}
   tuning: {iterations: 1000}
   equal_time_models: all
+
+proofs:
+  hardening: {steps: 10000}
+  rival_steps: 5000

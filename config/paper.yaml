@@ -20,3 +20,7 @@ billboard:
 
 verification:
   images: 20
+
+proofs:
+  hardening: {steps: 1200}
+  closed_loop: false  # the default study has it, on the built-in road's own model
