@@ -26,3 +26,6 @@ billboard:
 proofs:
   hardening: {steps: 10000}
   rival_steps: 5000
+
+physical:
+  search: {deepbillboard: {iterations: 400}}

@@ -42,13 +42,21 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def selections_are_in_the_catalogue(self) -> Self:
-        tuning, catalogue = self.billboard.tuning, self.catalogue
+        tuning, physical, catalogue = self.billboard.tuning, self.physical, self.catalogue
         references: list[tuple[str, Sequence[str | None], Collection[str]]] = [
             ("scenes", self.scenes, catalogue.scenes),
             ("models", self.models, catalogue.models),
             ("classifiers", self.classifiers, catalogue.classifiers),
             ("billboard.tuning.scene", [tuning.scene], catalogue.scenes),
             ("billboard.tuning.model", [tuning.model], catalogue.models),
+            ("physical.model", [physical.model], catalogue.models),
+            ("physical.authors_model", [physical.authors_model], catalogue.models),
+            (
+                "physical.footage.model",
+                [getattr(physical.footage, "model", None)],
+                catalogue.models,
+            ),
+            ("proofs.model", [self.proofs.model], catalogue.models),
             *(
                 (f"catalogue.models.{name}.drive", [model.drive], catalogue.drives)
                 for name, model in catalogue.models.items()
