@@ -151,6 +151,6 @@ def search(
             best = np.argsort(-scores.reshape(2, -1), kind="stable")[:, :count]
             race.keep(np.concatenate([best[0], best[1] + len(scores) // 2]))
             scores = race.run(heat, scale, np.repeat([1, heat.setbacks], count))
-        race.keep(scores.argmax(keepdims=True))
+        race.keep(scores.argmax(axis=0, keepdims=True))
     race.run(REFINEMENT, scale, np.ones(1))
     return race.state[0, 0]

@@ -116,7 +116,7 @@ class Objective:
         views = []
         for i, ((scene, index), (projection, _)) in enumerate(zip(frames, prepared, strict=True)):
             window = for_gradients(self.windowed.plan(clean, projection.mask[None], np.array([i])))
-            gain = np.float32(255 * (scene.appearance.gain[index] if scene.appearance else 1))
+            gain = 255 * np.asarray(scene.appearance.gain[index] if scene.appearance else 1, "f4")
             matrix, background = projection.matrix, projection.background
             views.append(View(matrix, background, gain, scene.appearance, window, angles[i]))
         return views

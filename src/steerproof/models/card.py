@@ -59,7 +59,7 @@ class Card(Settings):
     colour: Literal["rgb", "bgr", "yuv", "grey"] = "rgb"
     scale: float | list[float] = 1.0
     offset: float | list[float] = 0.0
-    output: int = Field(0, ge=0)
+    output: int = Field(default=0, ge=0)
     output_map: Literal["identity", "2atan"] = "identity"
     zero: float = 0.0
     degrees_per_unit: float | None = None

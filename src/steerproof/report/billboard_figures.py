@@ -31,7 +31,11 @@ def draw_arrow(axes: Axes, shape: tuple[int, ...], degrees: float, colour: tuple
     style = {"arrowstyle": "-|>", "color": colour, "linewidth": 1.4, "shrinkA": 0, "shrinkB": 0}
     outline = [withStroke(linewidth=2.4, foreground="white")]
     axes.annotate(
-        "", tip, foot, arrowprops=style | {"path_effects": outline}, annotation_clip=False
+        "",
+        tuple(tip),
+        tuple(foot),
+        arrowprops=style | {"path_effects": outline},
+        annotation_clip=False,
     )
 
 

@@ -35,8 +35,8 @@ def draw_control(axes: Axes, board: Board, frames: slice) -> None:
 def setting(scene: Path, board: Board, curves: pd.DataFrame, origins: dict[str, str]) -> str:
     return (
         f"{curves['iteration'].max()} iterations against {board.model} on {board.scene}, to the "
-        f"{board.summary['direction']}. Each point is measured on the 8-bit board. The plain colour "
-        f"is the whole scene's best. {data_note(read_scenes([scene]), origins)} "
+        f"{board.summary['direction']}. Each point is measured on the 8-bit board. The plain "
+        f"colour is the whole scene's best. {data_note(read_scenes([scene]), origins)} "
         + training_note([board])
     )
 

@@ -139,7 +139,7 @@ def project(
 def resample(image: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Applies a matrix to each axis, reading only the pixels that they weigh."""
     rows, columns = (
-        slice(n[0], n[-1] + 1) for n in (w.any(0).nonzero()[0] for w in (down, across))
+        slice(n[0], n[-1] + 1) for n in (np.flatnonzero(w.any(0)) for w in (down, across))
     )
     narrow = np.tensordot(down[:, rows], image[rows, columns].astype("f4"), 1)
     return across[:, columns] @ narrow

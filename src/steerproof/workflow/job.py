@@ -28,7 +28,7 @@ def run(call: str, files: str, threads: str) -> None:
     if "workers" in inspect.signature(function).parameters:
         arguments["workers"] = int(threads)
     # The annotations turn JSON back into paths and settings.
-    validate_call(function, config=ConfigDict(arbitrary_types_allowed=True))(**arguments)
+    validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)(**arguments)
     usage = resource.getrusage(resource.RUSAGE_SELF)
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     logging.getLogger("steerproof").info(
