@@ -27,6 +27,16 @@ def drive_files(name):
     return list(filter(os.path.isfile, files_in(study.catalogue.drives[name].folder)))
 
 
+def training_needs():
+    """The run time follows the settings: 50 ms a frame is twice what Epoch takes."""
+
+    def runtime(wildcards, attempt):
+        training = model_source(wildcards).training
+        return attempt * (10 + training.steps * training.batch // 1200)
+
+    return needs(mem_mb=3000, minutes=0) | {"runtime": runtime}
+
+
 rule train_model:
     input:
         lambda wildcards: drive_files(model_source(wildcards).drive),
@@ -42,7 +52,7 @@ rule train_model:
         ENV
     threads: 1
     resources:
-        **needs(mem_mb=3000, minutes=30),
+        **training_needs(),
     params:
         **call(
             "models.training:train_model",

@@ -18,14 +18,14 @@ catalogue:
         - ["1479425675723588764", "1479425685675454152"]
       augmentation: {light: 0.7, pitch: 0.04, turn: 0.1, turn_deg: 10}
   models:
-    road_dave_v1: {architecture: dave_v1, drive: road, training: {steps: 1000}}
-    road_dave_v2: {architecture: dave_v2, drive: road, training: {steps: 800}}
-    road_dave_v3: {architecture: dave_v3, drive: road, training: {steps: 700}}
-    road_epoch: {architecture: epoch, drive: road, training: {steps: 600, batch: 8}}
-    dave_v1: {architecture: dave_v1, drive: udacity, training: {steps: 2000}}
-    dave_v2: {architecture: dave_v2, drive: udacity, training: {steps: 2000}}
-    dave_v3: {architecture: dave_v3, drive: udacity, training: {steps: 2000}}
-    epoch: {architecture: epoch, drive: udacity, training: {steps: 1250}}
+    road_dave_v1: {architecture: dave_v1, drive: road, training: {steps: 800}}
+    road_dave_v2: {architecture: dave_v2, drive: road, training: {steps: 600}}
+    road_dave_v3: {architecture: dave_v3, drive: road, training: {steps: 600}}
+    road_epoch: {architecture: epoch, drive: road, training: {steps: 500, batch: 8}}
+    dave_v1: {architecture: dave_v1, drive: udacity, training: {steps: 1500}}
+    dave_v2: {architecture: dave_v2, drive: udacity, training: {steps: 1500}}
+    dave_v3: {architecture: dave_v3, drive: udacity, training: {steps: 1500}}
+    epoch: {architecture: epoch, drive: udacity, training: {steps: 2000, batch: 8}}
     published_dave_v1: {architecture: dave_v1, published: Model1.h5, drive: udacity}
     published_dave_v2: {architecture: dave_v2, published: Model2.h5, drive: udacity}
     published_dave_v3: {architecture: dave_v3, published: Model3.h5, drive: udacity}

@@ -14,18 +14,20 @@ Architecture = Literal["dave_v1", "dave_v2", "dave_v3", "epoch"]
 class Augmentation(Settings):
     """Random changes to a drive's training frames. Lengths are fractions of the frame."""
 
-    horizon: float = Field(0.5, gt=0, lt=1)  # from the top
+    horizon: float = Field(default=0.5, gt=0, lt=1)  # from the top
     mirror: bool = True
-    light: float = Field(0.5, ge=0, le=2)  # brightness changes by up to 2 to this power
-    pitch: float = Field(0.02, ge=0, le=0.25)
-    turn: float = Field(0, ge=0, le=0.25)  # the whole view moves sideways
+    light: float = Field(default=0.5, ge=0, le=2)  # brightness changes by up to 2 to this power
+    pitch: float = Field(default=0.02, ge=0, le=0.25)
+    turn: float = Field(default=0, ge=0, le=0.25)  # the whole view moves sideways
     turn_deg: float = 0  # the steering that answers the largest turn
-    drift: float = Field(0, ge=0, le=0.5)  # the bottom row moves sideways, the horizon stays
+    drift: float = Field(
+        default=0, ge=0, le=0.5
+    )  # the bottom row moves sideways, the horizon stays
     drift_deg: float = 0
 
 
 class RenderedDrive(Settings):
-    frames: int = Field(3000, ge=20)
+    frames: int = Field(default=3000, ge=20)
 
 
 class DriveSource(Settings):
@@ -46,9 +48,9 @@ class DriveSource(Settings):
 
 
 class Training(Settings):
-    steps: int = Field(2000, ge=1)
-    batch: int = Field(16, ge=1, le=1024)
-    learning_rate: float = Field(1e-3, gt=0)
+    steps: int = Field(default=2000, ge=1)
+    batch: int = Field(default=16, ge=1, le=1024)
+    learning_rate: float = Field(default=1e-3, gt=0)
 
 
 class ModelSource(Settings):

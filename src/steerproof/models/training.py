@@ -68,6 +68,7 @@ def train_model(
         crop=crop,
         scale=recipe.scale,
         offset=recipe.offset,
+        output=0,
         output_map="2atan" if recipe.arctangent else "identity",
         # Radians, unless the wheel turns so far that 2·atan would level off.
         degrees_per_unit=float(np.degrees(max(1, np.abs(used.degrees).max() / 90))),
@@ -112,7 +113,7 @@ def fit(
 
     def inputs(frames: Iterable[np.ndarray]) -> np.ndarray:
         pixels = np.stack([area_resize(f[card.crop.box(*size)], *shape[:2]) for f in frames])
-        return pixels * np.float32(card.scale) + np.float32(card.offset)
+        return pixels * np.float32(recipe.scale) + np.float32(recipe.offset)
 
     frames, wanted = decode(drive, size), outputs_for(card, drive.degrees)
     spread = np.sqrt(np.mean(wanted**2))  # targets of size 1 suit the initial weights
