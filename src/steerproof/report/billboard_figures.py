@@ -35,7 +35,7 @@ def draw_arrow(axes: Axes, shape: tuple[int, ...], degrees: float, colour: tuple
         tuple(tip),
         tuple(foot),
         arrowprops=style | {"path_effects": outline},
-        annotation_clip=False,,
+        annotation_clip=False,
     )
 
 
