@@ -53,11 +53,13 @@ def layer_search(layer, **options):
     return Search(search="layer", layer=int(layer), **ROUNDS, **options)
 
 
-def proof(kind, **options):
-    return {"prove": kind, "proof_seconds": VERIFICATION.proof_seconds, **options}
+def proof(kind, seconds=VERIFICATION.proof_seconds, **options):
+    return {"prove": kind, "proof_seconds": seconds, **options}
 
 
-REGION_PROOFS = proof("regions", proved_regions=VERIFICATION.proved_regions)
+REGION_PROOFS = proof(
+    "regions", VERIFICATION.region_seconds, proved_regions=VERIFICATION.proved_regions
+)
 
 
 rule train_classifier:

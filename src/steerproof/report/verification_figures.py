@@ -85,7 +85,9 @@ def timing_figure(
     axis = axes[0, 0]
     colours = [NEUTRAL] * len(theirs) + [CLEAN] * len(ours)
     bars = axis.barh(names, seconds, color=colours, log=True)
-    axis.bar_label(bars, [f"{value:.3g} s" for value in seconds], padding=3)
+    axis.bar_label(bars, [f"{value:.3g} s" for value in seconds], padding=3, fontsize=7)
     axis.set(xlabel="Mean time for one image (s)", xlim=(seconds.min() / 3, seconds.max() * 4))
+    axis.xaxis.set_major_formatter("{x:g}")
+    axis.xaxis.set_minor_formatter("")
     axis.invert_yaxis()
     save_figure(figure, out, caption)

@@ -47,10 +47,11 @@ class LayerSearch:
         self.settings, self.start, self.layer = settings, start, layer
         fronts = {k: network.between(0, network.layers[k]) for k in range(start, layer + 1)}
         self.wirings = {k: Wiring(front) for k, front in fronts.items()}
-        self.tail = evaluator
+        self.rest, self.tail = tail(network, network.layers[layer]), evaluator
         if layer:
-            self.tail = Evaluator(tail(network, network.layers[layer]), settings.one_at_a_time)
-        front = backend.on_device(fronts[layer])
+            loaded = tail(evaluator.loaded, network.layers[layer])
+            self.tail = Evaluator(loaded, settings.one_at_a_time)
+        front = evaluator.loaded.between(0, network.layers[layer])
         self._values = backend.compiled(lambda x: values(front, x))
 
     def values(self, image: np.ndarray) -> list[np.ndarray]:
@@ -153,7 +154,7 @@ class LayerSearch:
             if (question.margins(logits) < 0).any():
                 question.tally["regions_adversarial"] += 1
             else:
-                proofs.prove_region(question, self.tail.network, region.box(activation), self.layer)
+                proofs.prove_region(question, self.rest, region.box(activation), self.layer)
         return points, logits
 
 

@@ -1,6 +1,7 @@
 """The map back from activations to input values (section 4.1.1.7). Z3's workers run only this."""
 
 import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -60,6 +61,8 @@ def mapper(workers: int) -> Iterator[Mapper]:
     with ExitStack() as stack:
         spawn = multiprocessing.get_context("spawn")
         pools = [stack.enter_context(spawn.Pool(1, start_worker)) for _ in range(workers)]
+        for pool in pools:
+            pool.apply(os.getpid)  # waits for its start, which no image's time should hold
 
         def map_in_pools(queries: list[Query]) -> Iterator[Answer]:
             pending = [pools[q.lane.number % workers].apply_async(map_back, [q]) for q in queries]
