@@ -244,7 +244,7 @@ use rule verify_layer as verify_vgg16 with:
         search="sparse|layer",
     threads: 2
     resources:
-        **needs(mem_mb=4000, minutes=30),
+        **needs(mem_mb=5000, minutes=30),
     params:
         **call(
             "verify.batch:verify_files",
