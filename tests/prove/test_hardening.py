@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from steerproof.billboard.settings import Attack, Fast
-from steerproof.data.drives import read_drive
+from steerproof.data.drives import Drive, read_drive
 from steerproof.images import write_image
-from steerproof.models.card import Card
+from steerproof.models.card import Card, read_card
 from steerproof.models.loading import load_model, save_model
 from steerproof.models.model import Model
 from steerproof.network.description import Activation, Dense, Reshape, chain
@@ -119,3 +119,18 @@ def test_the_contest_reaches_the_table_and_the_figure(study, tmp_path):
     assert table.loc[("as labelled", "lower half only"), "proved M0, worst"] <= 0.05
     assert table.loc[("moved down to the roadside", "lower half only"), "attack M0, worst"] > 1
     assert (tmp_path / "figure.png").is_file()
+
+
+@pytest.mark.parametrize("written", ["[000100, 000102]", "[000100.jpg, center/000102.JPG]"])
+def test_held_out_frames_are_found_however_the_card_writes_them(tmp_path, written):
+    (tmp_path / "model.yaml").write_text(f"file: model.keras\nheld_out: [{written}]")
+    files = [tmp_path / f"{number:06}.jpg" for number in range(60, 110)]
+    drive = Drive(tmp_path, files, np.zeros(len(files)))
+    assert held_out_here(read_card(tmp_path).held_out, drive) == [("000100", "000102")]
+
+
+def test_hardening_never_replaces_the_model_it_starts_from(command, tmp_path):
+    (tmp_path / "model.yaml").write_text("file: model.keras")
+    (tmp_path / "model.keras").write_text("weights")
+    status, _, error = command("harden", "--model", tmp_path, "--data", tmp_path, "--out", tmp_path)
+    assert (status, "would replace" in error) == (2, True)

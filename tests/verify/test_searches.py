@@ -175,5 +175,5 @@ def test_regions_are_claimed_only_when_all_are_proved(network, images):
     narrow = ask(network, images[:1], layer=2, prove="regions", dims=2, span=1e-3)[0]
     assert "2 feature region(s)" in narrow.claim
     wide = ask(network, images[:1], layer=4, prove="regions", dims=1, span=100, bound=1)[0]
-    assert wide.tally["regions_adversarial"] == 1
+    assert wide.tally["regions_refuted"] == 1
     assert not wide.claim

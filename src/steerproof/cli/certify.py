@@ -1,5 +1,6 @@
 """steerproof certify and steerproof harden."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,8 @@ def certify(
         "M0 at most {proved_m0_left_deg:.2f}° to the left and {proved_m0_right_deg:.2f}° to the "
         "right over {frames} frames; at most {largest_error_deg:.2f}° in any one frame"
     )
-    print(limits.format_map(summary))
+    upwards = {key: math.ceil(summary[key] * 100) / 100 for key in summary if key.endswith("_deg")}
+    print(limits.format_map(summary | upwards))
     if summary["hidden_frames"]:
         print(f"The model's crop hides the board in {summary['hidden_frames']} of them.")
     if summary["too_wide"]:

@@ -18,6 +18,7 @@ from steerproof.files import staged_file
 from steerproof.settings import Settings
 
 CARD_NAME = "model.yaml"
+NAME_KEYS = ("held_out", "classes")
 MAX_CARD_BYTES = 2**20
 STEERING_KEYS = ("degrees_per_unit", "output", "output_map", "zero")
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -98,6 +99,9 @@ def read_card(file: Path) -> Card:
         raise InputError(file, f"not a YAML model card: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(file, "not a model card: it needs keys, such as 'file: model.keras'")
+    # Names stay as typed: YAML would read the frame 000100 as 64, and the class `no` as false.
+    as_typed = yaml.load(file.read_bytes(), yaml.BaseLoader)
+    content |= {key: as_typed[key] for key in NAME_KEYS if content.get(key) and key in as_typed}
     try:
         return Card.model_validate(content)
     except ValidationError as error:

@@ -52,6 +52,12 @@ def save_model(model: Model, folder: Path) -> None:
         write_card(scratch / CARD_NAME, Card(file=MODEL_NAME, **kept))
 
 
+def refuse_to_replace(model: Path, out: Path) -> None:
+    """Before a model made from this one is saved in `out`."""
+    if out.resolve() in (card_file(model).parent.resolve(), model_file(model).parent.resolve()):
+        raise InputError(out, "holds the model itself, which the new one would replace")
+
+
 def model_file(path: Path) -> Path:
     """The file with the weights, given whatever `load_model` takes."""
     source = card_file(path)

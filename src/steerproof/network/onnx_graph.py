@@ -77,6 +77,8 @@ def graph_input(graph: onnx.GraphProto) -> tuple[str, int, Shape]:
     inputs = [value for value in graph.input if value.name not in constants]
     names = ", ".join(value.name for value in inputs)
     require(len(inputs) == 1, f"it has {len(inputs)} inputs ({names}); one is supported")
+    kind = onnx.TensorProto.DataType.Name(inputs[0].type.tensor_type.elem_type)
+    require(kind in ("FLOAT", "DOUBLE"), f"its input is {kind}; FLOAT and DOUBLE are supported")
     shape = tuple(max(axis.dim_value, 0) for axis in inputs[0].type.tensor_type.shape.dim)
     require(shape, "its input has no shape")
     batch, shape = (1, shape) if len(shape) == 1 else (shape[0] or 1, shape[1:])

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 from onnx import helper
 
+from steerproof.errors import InputError
 from steerproof.network.description import Network
 from steerproof.network.onnx_graph import graph_input, parse_onnx
 from steerproof.network.reading import naming
@@ -21,9 +22,13 @@ def original_runner(path: Path) -> Callable[[np.ndarray], np.ndarray]:
     dtype = helper.tensor_dtype_to_np_dtype(declared.elem_type)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    try:
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+    except Exception as error:  # its errors share no narrower class
+        cause = f"onnxruntime, which checks every verdict, cannot run it: {error}"
+        raise InputError(path, " ".join(cause.split())) from None
 
     def run_one(x: np.ndarray) -> np.ndarray:
         x = x.astype(dtype).reshape(shape if all(shape) else x.shape)

@@ -49,7 +49,7 @@ def read_network(
     with naming(path):
         require(magic, "the file is empty")
         require(path.stat().st_size <= MAX_BYTES, f"it is over the limit of {MAX_BYTES >> 20} MB")
-        if magic not in (HDF5_MAGIC, ZIP_MAGIC):
+        if is_onnx(path):
             require(architecture is None, "'architecture' is only for HDF5 files of weights alone")
             return read_onnx(path, skip_layers, input_size)
         config, source = unpack(path) if magic == ZIP_MAGIC else (None, path)
@@ -63,6 +63,12 @@ def read_network(
             keras_graph.check_supported(layers, skip_layers)
             attach_weights(layers, weights)
         return keras_graph.build(layers, skip_layers, input_size)
+
+
+def is_onnx(path: Path) -> bool:
+    """By content, whatever its name: all that is not a Keras file is read as ONNX."""
+    with path.open("rb") as stream:
+        return stream.read(4) not in (HDF5_MAGIC, ZIP_MAGIC)
 
 
 def from_keras(model: Any) -> Network:

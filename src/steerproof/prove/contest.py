@@ -7,10 +7,9 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.evaluation import HiddenBoard, evaluate
 from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Attack, Direction
-from steerproof.errors import InputError
 from steerproof.files import read_json, staged_folder
 from steerproof.images import read_image, write_image
 from steerproof.models.loading import load_steering_model
@@ -64,7 +63,7 @@ def contest(
                 certificate = certify(scene, slack).assign(scene=scene.name, placement=placement)
                 found = studied_boards(scene, boards or []) if scene is labelled else {}
                 if not found and certificate.free_pixels.any():
-                    with suppress(InputError):  # too little of the board shows for a search
+                    with suppress(HiddenBoard):  # too little of the board shows for a search
                         found = searched_boards(scene, driver, attack)
                 for name, board in (PLAIN_BOARDS | found).items():
                     frames = evaluate(scene, driver, board, certificate.clean_deg.to_numpy())

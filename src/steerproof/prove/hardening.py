@@ -6,7 +6,7 @@ boards start almost transparent, since an ordinary model's bounds are too wide t
 
 import time
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ from natsort import natsort_keygen
 from steerproof.data.drives import Drive, Stretch, read_drive
 from steerproof.errors import InputError
 from steerproof.files import staged_folder, write_json
+from steerproof.images import SUFFIXES
 from steerproof.models.accuracy import rmse, steering_errors
 from steerproof.models.augmentation import batches
 from steerproof.models.card import Crop
-from steerproof.models.loading import load_steering_model, save_model
+from steerproof.models.loading import load_steering_model, refuse_to_replace, save_model
 from steerproof.models.model import Model
 from steerproof.models.settings import Augmentation, DriveSource
 from steerproof.models.training import decode, thinned
@@ -119,13 +120,19 @@ def fine_tune(
     return Model(model.card, model.network.with_weights(backend.to_numpy(paired(state))))
 
 
+def frame_name(written: str) -> str:
+    """`center/100.jpg` and `100` name the same frame."""
+    file = PureWindowsPath(written)  # which takes either kind of slash
+    return file.stem if file.suffix.lower() in SUFFIXES else file.name
+
+
 def held_out_here(stretches: list[Stretch], drive: Drive) -> list[Stretch]:
     """The part of each stretch that this drive has, even if it lacks the two named frames."""
     order = natsort_keygen()
     keys = [order(name) for name in drive.names]
     found = []
     for stretch in stretches:
-        first, last = sorted(map(order, stretch))
+        first, last = sorted(order(frame_name(end)) for end in stretch)
         names = [name for name, key in zip(drive.names, keys, strict=True) if first <= key <= last]
         found += [(names[0], names[-1])] if names else []
     return found
@@ -146,6 +153,7 @@ def harden(
     `source` is the drive's catalogue entry. The new model's crop hides at least `hide_top`.
     """
     began, source = time.perf_counter(), source or DriveSource(folder=data)
+    refuse_to_replace(model, out)
     plain, drive = load_steering_model(model), read_drive(data)
     own = held_out_here(plain.card.held_out, drive)
     added = [] if own else source.held_out or drive.even_stretches()

@@ -21,7 +21,7 @@ from steerproof.errors import InputError
 from steerproof.files import staged_folder
 from steerproof.network.description import Network
 from steerproof.network.original import in_file_order, original_runner
-from steerproof.network.reading import HDF5_MAGIC, ZIP_MAGIC, read_network
+from steerproof.network.reading import is_onnx, read_network
 from steerproof.progress import progress
 from steerproof.prove.decide import decide
 from steerproof.prove.lowering import Unsupported, output_bounds
@@ -62,9 +62,8 @@ def prove(instance: Instance, clock: Clock = time.perf_counter) -> Answer:
     """Decides one instance on one thread. Reading its files counts towards the time."""
     start, deadline = clock(), Deadline(instance.seconds, clock)
     file = instance.folder / instance.onnx
-    with file.open("rb") as stream:
-        if stream.read(4) in (HDF5_MAGIC, ZIP_MAGIC):
-            raise InputError(file, "VNN-LIB properties need an ONNX network: export this one")
+    if not is_onnx(file):
+        raise InputError(file, "VNN-LIB properties need an ONNX network: export this one")
     network, original = read_network(file), original_runner(file)
     sizes = math.prod(network.input_shape), network.shapes[-1][0]
     queries = [

@@ -42,9 +42,12 @@ def timing_runs(timings: Path, classifier: Path) -> tuple[pd.DataFrame, str]:
     """One classifier's rows, and a caption for them."""
     runs = pd.read_csv(timings, dtype={"classifier": str, "image": str})
     runs = runs[runs.classifier == classifier.name]
+    flipped = (runs.verdict == "adversarial").mean()
     caption = (
         f"The layer search at layer {runs.layer.iloc[0]}, on the same images in each setting of the"
         f" same code, start-up aside. The pool has {runs.workers.max()} processes."
+        f" A search ended at its first counterexample, which {flipped:.0%} of them reached, or at"
+        f" the study's limit of rounds; the longest took {runs.rounds.max()}."
         f" {data_note(classifier, runs.image.nunique())} {PUBLISHED}"
     )
     return runs, caption

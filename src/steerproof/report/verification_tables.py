@@ -118,7 +118,9 @@ def layer_table(
         f" that nothing is known. Of each image's regions, {tried} went to the prover, for"
         f" {settings['proof_seconds']:g} s each. A region is proved when the class is kept over its"
         " whole continuous box, the layer's other values being fixed. The image may still flip,"
-        " since a change to the input moves those too. Rounds, time and L0 are means."
+        " since a change to the input moves those too. Regions are counted as proved / refuted /"
+        " open; a refuted one holds activations that flip the class, which no image need have."
+        " Rounds, time and L0 are means."
     )
     counts = dict.fromkeys(["Z3 queries", "Phases fixed", "Timed out"], "Int64")
     save_table(pd.DataFrame(rows).astype(counts), out, " ".join([lead, *notes]))
@@ -131,7 +133,7 @@ def layer_row(results: pd.DataFrame) -> dict:
     if not results.regions.any():
         return row
     totals = results.sum(numeric_only=True).astype(int)
-    outcomes = "proved", "adversarial", "open"
+    outcomes = "proved", "refuted", "open"
     return row | {
         "Rounds": results.rounds.mean(),
         "Regions": " / ".join(str(totals[f"regions_{word}"]) for word in outcomes),

@@ -21,7 +21,7 @@ from steerproof.verify.verifier import verifier
 
 Row = dict[str, Any]
 COUNTS = ["rounds", "points", "queries", "timeouts", "phases_fixed", "unreached"]
-COUNTS += ["regions", "regions_proved", "regions_adversarial", "regions_open"]
+COUNTS += ["regions", "regions_proved", "regions_refuted", "regions_open"]
 COLUMNS = ["image", "verdict", "l0", "l1", "l2", "confidence", "seconds", "manipulated", "class"]
 COLUMNS += ["class_confidence", "new_class", "layer", *COUNTS, "proof_seconds", "file", "note"]
 FOUND = ["image", "file", "layer", "l0", "l1", "l2", "new_class", "confidence"]
@@ -77,7 +77,11 @@ def verify_batch(
                 logging.getLogger(__name__).error("steerproof: %s", error)
                 rows.append({"image": file.name, "verdict": "error", "note": str(error)})
                 continue
-            questions = ask(image)
+            label, questions = classifier.original_class(image), ask(image)
+            if label != questions[0].label:
+                note = "the model file and our reading of it give the clean image different classes"
+                rows.append({"image": file.name, "verdict": "error", "note": note})
+                continue
             found = save_counterexamples(classifier, questions, scratch, file)
             rows.append(image_row(classifier, questions, file, found))
             collected += found

@@ -14,6 +14,7 @@ from steerproof.models.loading import load_model, model_file
 from steerproof.models.model import Model
 from steerproof.network.description import Activation, Affine, Dense, Network, Node
 from steerproof.network.original import in_file_order, original_runner
+from steerproof.network.reading import is_onnx
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,16 @@ class Classifier:
         """The logits of a saved image, by the card's own preprocessing and the whole network."""
         return self._original(self.model.inputs(read_image(file)[None]))[0]
 
+    def original_class(self, image: np.ndarray) -> int:
+        """Of pixels as `read` gives them, by the same route as `replay`."""
+        card = self.model.card
+        inputs = np.rint(image * 255) * np.float32(card.scale) + np.float32(card.offset)
+        return int(self._original(inputs[None].astype("f4"))[0].argmax())
+
     @cached_property
     def _original(self) -> Callable[[np.ndarray], np.ndarray]:
         network = self.model.network
-        if ".onnx" not in self.file.name.lower() or self.model.card.skip_layers:
+        if not is_onnx(self.file) or self.model.card.skip_layers:
             return lambda inputs: as_logits(network, self.model.predict(inputs))
         run = original_runner(self.file)
         return lambda inputs: as_logits(network, run(in_file_order(network, inputs)))

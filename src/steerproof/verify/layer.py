@@ -152,7 +152,7 @@ class LayerSearch:
         most = self.settings.proved_regions or np.inf
         if self.settings.prove and question.tally["regions"] <= most:
             if (question.margins(logits) < 0).any():
-                question.tally["regions_adversarial"] += 1
+                question.tally["regions_refuted"] += 1
             else:
                 proofs.prove_region(question, self.rest, region.box(activation), self.layer)
         return points, logits

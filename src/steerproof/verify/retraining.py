@@ -11,9 +11,9 @@ from steerproof.images import read_image
 from steerproof.models.classifiers import Batches, accuracy, batches, fit, network_inputs
 from steerproof.models.classifiers_data import Labelled, read_labelled
 from steerproof.models.classifiers_settings import ClassifierTraining
-from steerproof.models.loading import save_model
+from steerproof.models.loading import refuse_to_replace, save_model
 from steerproof.models.model import Model
-from steerproof.network.writing import to_keras
+from steerproof.network.writing import to_keras, weighted_layers
 from steerproof.sheets import read_sheet
 from steerproof.verify.classifier import Classifier, class_logits, load_classifier
 
@@ -29,8 +29,7 @@ def retrain_classifier(
     A counterexample is labelled with the class that the model gave its clean image.
     """
     classifier = load_classifier(model)
-    if out.resolve() == classifier.file.parent.resolve():
-        raise InputError(out, "holds the model itself, which the new one would replace")
+    refuse_to_replace(model, out)
     old, train = classifier.model, read_labelled(data, "train")
     found = read_counterexamples(classifier, counterexamples)
     if train.labels.max() >= classifier.network.shapes[-1][0]:
@@ -48,7 +47,7 @@ def retrain_classifier(
 
     keras.utils.set_random_seed(seed)
     network = to_keras(class_logits(old.network))
-    own = [layer for layer in network.layers if layer.weights]
+    own = weighted_layers(network)
     for layer in own[len(old.network.weights) :]:  # it only makes two logits of one
         layer.trainable = False
     fit(network, mixed(), settings)

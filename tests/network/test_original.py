@@ -1,0 +1,22 @@
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from steerproof.errors import InputError
+from steerproof.network.original import original_runner
+
+
+@pytest.mark.parametrize(
+    "kind, opset, cause", [(TensorProto.UINT8, 13, "UINT8"), (TensorProto.FLOAT, 999, "cannot run")]
+)
+def test_a_file_that_cannot_replay_a_witness_exactly_is_refused(tmp_path, kind, opset, cause):
+    graph = helper.make_graph(
+        [helper.make_node("Cast", ["x"], ["y"], to=TensorProto.FLOAT)],
+        "cast",
+        [helper.make_tensor_value_info("x", kind, [1, 2])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [1, 2])],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+    onnx.save(model, tmp_path / "net.onnx")
+    with pytest.raises(InputError, match=cause):
+        original_runner(tmp_path / "net.onnx")
