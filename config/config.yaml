@@ -14,7 +14,7 @@ billboard:
   fast: {effort: 1}
   deepbillboard: {iterations: 25, batch: 5, start: gold, overlap: max}
   hazard: {speed_mph: 20, seconds: 0.33, off_track_m: 1}
-  tuning: {iterations: 50}
+  tuning: {direction: right, iterations: 50}
 
 verification:
   images: 5  # of each classifier, at each layer

@@ -29,3 +29,11 @@ proofs:
 
 physical:
   search: {deepbillboard: {iterations: 400}}
+
+verification:
+  dims: null  # the rounds of Tables 5.1 and 5.2
+  proved_regions: null
+  region_seconds: 5
+  proof_seconds: 30
+  timed_images: 5
+  retraining_images: 1000

@@ -16,10 +16,12 @@ models: [dave_v1, dave_v2, dave_v3, epoch]
 classifiers: [mnist, cifar10, gtsrb]
 
 billboard:
-  tuning: {scene: udacity_curve1, model: dave_v1, iterations: 100}
+  tuning: {scene: udacity_curve1, model: dave_v1, direction: left, iterations: 100}
 
 verification:
   images: 20
+  proved_regions: 1
+  proof_seconds: 1
 
 proofs:
   hardening: {steps: 1200}

@@ -39,6 +39,7 @@ rule attack:
             "billboard.commands:attack",
             direction=lambda wildcards: wildcards.direction,
             settings=attack_settings,
+            allow_hidden=True,  # one such pair must not hold up the tables
         ),
     shell:
         JOB

@@ -143,13 +143,11 @@ use rule table1 as figure5 with:
         **draw("report.convergence:by_subsets", origins=ORIGINS),
 
 
+TABLES = ["table1", "table2", "equal_time", "transfer"]
+FIGURES = ["table2_grid", "table2_grid_fast", "figure3", "figure3_fast", "figure4", "figure5"]
+
+
 rule billboard:
     input:
-        expand(f"{OUT}/tables/{{name}}.csv", name=["table1", "table2", "equal_time", "transfer"]),
-        expand(
-            f"{OUT}/figures/{{name}}{{method}}.pdf",
-            name=["table2_grid", "figure3"],
-            method=["", "_fast"],
-        ),
-        rules.figure4.output.out,
-        rules.figure5.output.out,
+        [f"{OUT}/tables/{name}.csv" for name in TABLES if study.scenes and study.models],
+        [f"{OUT}/figures/{name}.pdf" for name in FIGURES if study.scenes and study.models],

@@ -46,7 +46,7 @@ use rule digits as signs with:
     log:
         f"{LOGS}/data/signs.log",
     params:
-        **call("world.datasets:write_signs", seed=study.seed),
+        **call("world.signs:write_signs", seed=study.seed),
 
 
 use rule digits as render_drive with:

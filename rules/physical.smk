@@ -3,6 +3,7 @@
 # A site is the built-in `road`, whose videos are simulated, or a user's `footage`. Jobs get their
 # rows of the sheet, never the sheet, so adding the test drives to it regenerates no board.
 
+from steerproof.errors import InputError
 from steerproof.physical.recordings import read_recordings
 from steerproof.physical.settings import Printing, Site
 
@@ -26,6 +27,11 @@ RECORDINGS["road"] = [
 LOOP_PLACE = f"{PHYSICAL}/road/{study.physical.loop.light}"
 
 
+if study.physical.loop.light not in [one.condition for one in RECORDINGS["road"]]:
+    with refusing_bad_input():
+        raise InputError(road_sheet, "has no drives in the light of physical.loop.light")
+
+
 def recordings_of(site, condition=None, phase=None):
     return [
         one
@@ -42,7 +48,8 @@ def condition_folders(site, name, phase=None):
 def videos_of(wildcards):
     if wildcards.site == "road":
         return f"{PHYSICAL}/road/{wildcards.condition}/{wildcards.phase}_videos"
-    return [str(one.file) for one in recordings_of(**wildcards)]
+    files = [one.file for one in recordings_of(**wildcards)]
+    return [*map(str, files), *(inner for file in files for inner in files_in(file))]
 
 
 def boards_on_show(wildcards):
@@ -158,6 +165,8 @@ rule generate_printable_boards:
         out=directory(f"{PLACE}/boards"),
     log:
         f"{PLACE_LOGS}/generate.log",
+    wildcard_constraints:
+        site="road",
     conda:
         ENV
     threads: 1
@@ -172,6 +181,14 @@ rule generate_printable_boards:
         ),
     shell:
         JOB
+
+
+# A user's boards may be standing by a road already, so only deleting them has them made again.
+use rule generate_printable_boards as generate_boards_to_print with:
+    output:
+        out=protected(directory(f"{PLACE}/boards")),
+    wildcard_constraints:
+        site="footage",
 
 
 rule print_boards:

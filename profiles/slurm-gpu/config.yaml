@@ -15,6 +15,7 @@ set-resources:
   race: {gpu: 1}
   convergence: {gpu: 1}
   generate_printable_boards: {gpu: 1}
+  generate_boards_to_print: {gpu: 1}
   verify_input: {gpu: 1}
   verify_vgg16: {gpu: 1}
   fine_tune: {gpu: 1}

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steerproof.images import read_image
+from steerproof.billboard.commands import attack
+from steerproof.images import read_image, write_image
 from steerproof.models.loading import save_model
 from steerproof.scenes.projection import paste
 from steerproof.scenes.writing import write_scene
@@ -93,3 +94,28 @@ def test_a_board_is_pasted_upright_between_its_outer_corners():
         [0, 0, 0, 0, 0, 0],
     ]
     assert not paste(frame, corners + 50, board).any()
+
+
+def test_results_never_replace_an_attacks_or_mix_with_frames(command, stored, tmp_path):
+    assert command("attack", *stored, "--direction", "left", "--out", stored[0])[0] == 2
+    out = tmp_path / "attack"
+    write_image(out / "billboard.png", np.zeros((2, 2, 3), "u1"))
+    (out / "summary.json").write_text("{}")
+    assert command("evaluate", *stored, "--billboard", out / "billboard.png", "--out", out)[0] == 2
+    assert summary(out) == {}
+
+
+def test_a_hidden_board_is_named_and_not_reported_as_harmless(
+    command, stored, make_model, tmp_path
+):
+    save_model(make_model(crop={"top": 0.7}), tmp_path / "model")
+    write_image(tmp_path / "red.png", np.uint8([[[255, 0, 0]]]))
+    out = "--out", tmp_path / "out"
+    for call in (
+        ("attack", "--direction", "left"),
+        ("evaluate", "--billboard", tmp_path / "red.png"),
+    ):
+        status, _, error = command(*call, *stored, *out)
+        assert (status, "hidden in every frame" in error) == (2, True)
+    in_a_study = attack([stored[0]], stored[2], "left", out[1], allow_hidden=True)
+    assert (in_a_study["hidden"], in_a_study["m0_deg"]) == (True, 0)

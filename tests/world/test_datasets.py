@@ -7,6 +7,7 @@ from steerproof.scenes.reading import read_scene
 from steerproof.world import datasets
 from steerproof.world.channel import Camera, printed
 from steerproof.world.light import LIGHTS
+from steerproof.world.signs import write_signs
 
 
 def test_the_drive_reads_back_in_degrees(tmp_path):
@@ -28,7 +29,7 @@ def test_a_scene_shows_the_whole_board_with_over_400_pixels(tmp_path, road):
 
 def test_signs_are_balanced_named_and_seeded(tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
-        datasets.write_signs(tmp_path / f"{name}.npz", train=30, test=10, seed=seed)
+        write_signs(tmp_path / f"{name}.npz", train=30, test=10, seed=seed)
     a, b, c = (np.load(tmp_path / f"{name}.npz") for name in "abc")
     assert (a["x_train"].shape, a["x_train"].dtype) == ((30, 32, 32, 3), np.uint8)
     assert np.bincount(a["y_train"]).tolist() == [3] * len(a["classes"])

@@ -1,7 +1,6 @@
 """`attack` and `evaluate`, from files to files, for rules and the command line alike."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 from steerproof.billboard import metrics, printability
 from steerproof.billboard.canvas import Canvas, read_fixed
 from steerproof.billboard.control import best_plain_board
-from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.evaluation import HiddenBoard, is_hidden, measure
 from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Attack, Direction, Hazard
 from steerproof.errors import InputError
@@ -36,13 +35,16 @@ def attack(
     keep: Path | None = None,
     mask: Path | None = None,
     labels: Path | None = None,
+    allow_hidden: bool = False,
 ) -> dict[str, Any]:
     """Writes billboard.png, frames.csv and summary.json, and returns the summary.
 
     A `printable` board uses only the default palette's colours; `palette` names another. The
-    picture `keep` stays wherever `mask` is white.
+    picture `keep` stays wherever `mask` is white. A board that the model cannot see is refused,
+    or with `allow_hidden` left grey and reported as hidden.
     """
     metrics.tau(hazard)  # refuses an impossible hazard before the search, not after it
+    keep_apart(out, scenes)
     if (keep is None) != (mask is None):
         raise InputError(str(keep or mask), "a picture to keep and its mask go together")
     if labels and len(scenes) > 1:
@@ -51,16 +53,22 @@ def attack(
     colours = printability.read_palette(palette)
     limit = colours if printable or palette else None
     loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
-    made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
-    plain = best_plain_board(made.objective, Canvas(settings.size, limit), metrics.SIGN[direction])
+    if hidden := allow_hidden and is_hidden(loaded, driver):
+        board = plain = np.full((*settings.size, 3), 128, "u1")
+        seconds = 0.0
+    else:
+        made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
+        board, seconds, canvas = made.board, made.seconds, Canvas(settings.size, limit)
+        plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
     clean = [driver.steer(scene.frames) for scene in loaded]
     with staged_folder(out) as scratch:
-        write_image(scratch / "billboard.png", made.board)
+        write_image(scratch / "billboard.png", board)
         saved = read_image(scratch / "billboard.png")
-        frames, control = (measure(loaded, driver, board, clean) for board in (saved, plain))
+        frames, control = (measure(loaded, driver, shown, clean) for shown in (saved, plain))
         frames["control_deg"] = control["attacked_deg"]
         summary = describe(loaded, driver, frames, direction, hazard) | {
-            "seconds": made.seconds,
+            "seconds": seconds,
+            "hidden": hidden,
             "model": model.name,
             "control_m0_deg": metrics.m0(control, direction),
             "control_rgb": plain[0, 0].tolist(),
@@ -83,8 +91,13 @@ def evaluate_board(
     hazard: Hazard = Hazard(),
 ) -> dict[str, Any]:
     """Writes frames.csv and summary.json. Without a `direction`, it is the way the car turns."""
+    keep_apart(out, [scene])
+    if (out / "billboard.png").exists() and (out / "summary.json").exists():
+        raise InputError(out, "holds the results of an attack, which these would replace")
     board = read_image(billboard) if billboard else None
     loaded, driver = [read_scene(scene, labels)], load_steering_model(model)
+    if board is not None and is_hidden(loaded, driver):
+        raise HiddenBoard.of(loaded)
     began = time.perf_counter()
     frames = measure(loaded, driver, board, [None])
     seconds = time.perf_counter() - began
@@ -98,12 +111,9 @@ def evaluate_board(
     return summary
 
 
-def measure(
-    scenes: list[Scene], model: Model, board: np.ndarray | None, clean: Sequence[np.ndarray | None]
-) -> pd.DataFrame:
-    pairs = zip(scenes, clean, strict=True)
-    tables = [evaluate(scene, model, board, own).assign(scene=scene.name) for scene, own in pairs]
-    return pd.concat(tables, ignore_index=True)
+def keep_apart(out: Path, scenes: list[Path]) -> None:
+    if out.resolve() in [scene.resolve() for scene in scenes]:
+        raise InputError(out, "is the scene's own folder, where results would mix with its frames")
 
 
 def describe(

@@ -61,6 +61,8 @@ def equal_time(
     driver, rows = load_steering_model(model), []
     endless = settings.model_copy(update={"iterations": ENDLESS})
     for scene, clean, _, rival in saved_boards(scenes, boards, driver):
+        if rival["hidden"]:
+            continue
         direction, began = rival["direction"], time.perf_counter()
         canvas = Canvas(tuple(rival["settings"]["size"]))
         objective = Objective([scene], driver, canvas.size)

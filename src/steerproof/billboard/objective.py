@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from steerproof.billboard.evaluation import HiddenBoard
 from steerproof.billboard.settings import Robustness
-from steerproof.errors import InputError
 from steerproof.models.model import Model
 from steerproof.network import backend
 from steerproof.network.description import Tensor
@@ -84,8 +84,7 @@ class Objective:
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
         if not (reach & model.visible).any():
-            cause = "the board is hidden in every frame: the model's crop cuts it off"
-            raise InputError(", ".join(scene.name for scene in scenes), cause)
+            raise HiddenBoard.of(scenes)
         self.windowed = Windowed(model.network, reach)
         self.views: list[View] = []
         step = batch_size(model.network) // 4 + 1

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 
 from steerproof.billboard import metrics, printability
-from steerproof.billboard.canvas import read_fixed
+from steerproof.billboard.canvas import Canvas, read_fixed
 from steerproof.billboard.chart import SENT
-from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.control import best_plain_board
+from steerproof.billboard.evaluation import measure
 from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Direction
 from steerproof.files import staged_folder, write_json
@@ -68,12 +68,12 @@ def generate_boards(
             for direction in get_args(Direction):
                 settings = search.attack(variant, seed)
                 made = generate(scenes, driver, direction, settings, palette=limit, fixed=fixed)
-                frames = pd.concat(
-                    evaluate(scene, driver, made.board, angles).assign(route=scene.name)
-                    for scene, angles in zip(scenes, clean, strict=True)
-                )
+                canvas = Canvas(settings.size, limit)
+                plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
+                frames, control = (measure(scenes, driver, b, clean) for b in (made.board, plain))
                 summary = {
                     "m0_deg": metrics.m0(frames, direction),
+                    "control_m0_deg": metrics.m0(control, direction),
                     "non_printability": printability.score(made.board, colours),
                     "seconds": made.seconds,
                     "frames": len(frames),

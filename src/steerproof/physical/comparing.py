@@ -76,6 +76,7 @@ def compare(
                 | metrics.summarise(frames, cast(Direction, direction), hazard)
                 | {"expected_m0_deg": expected["m0_deg"], "frames": len(frames)}
                 | {"tracked_frames": len(scene), "training_frames": expected["frames"]}
+                | {"control_m0_deg": expected["control_m0_deg"]}
                 | {"non_printability": expected["non_printability"]}
                 | {"iterations": expected["settings"]["deepbillboard"]["iterations"]}
             )

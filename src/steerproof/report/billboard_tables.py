@@ -72,6 +72,8 @@ def error_table(
     table = table[sorted(table.columns, key=lambda column: column[:2])]
     table = table.rename_axis(["scene", "model", "direction"]).reset_index()
     methods = " and ".join(dict.fromkeys(map(method_note, results)))
+    hidden = dict.fromkeys(f"{b.model} on {b.scene}" for b in results if b.summary["hidden"])
+    hidden_note = f"The model's crop hides the board: {', '.join(hidden)}. " if hidden else ""
     paper_range = pd.read_csv(published)["m0_deg"].agg(["min", "max"])
     caption = (
         f"Table 2. Steering errors under the boards of {methods}, and under the best board of one "
@@ -80,6 +82,7 @@ def error_table(
         f"at {hazard.speed_mph:g} mph, taking M0 for a change of heading as the paper does. "
         "The paper's M0 ({:.1f}° to {:.1f}° on its scenes) ".format(*paper_range)
         + "comes from other weights and names no direction. "
+        + hidden_note
         + f"{data_note(read_scenes(scenes), origins)} {training_note(results)}"
     )
     save_table(table, out, caption.strip())

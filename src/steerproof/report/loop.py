@@ -18,6 +18,11 @@ def interval(low: pd.Series, high: pd.Series, digits: int) -> pd.Series:
     return (low.map(text) + " to " + high.map(text)).where(low.notna())
 
 
+REFINED_NOTE = (
+    "Only the refined board was optimised on trial drives past its print, on the same road. "
+)
+
+
 def loop_rows(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary.csv of `physical.loop.drive_boards`, with columns to print."""
     table = {
@@ -50,7 +55,7 @@ def loop_table(drives: Path, out: Path, model: str, loop: Loop) -> None:
         "are means with t intervals. A drive leaves the lane when the car's side crosses a line "
         f"(at {summary['margin_m'][0]:.2f} m); that share has its Clopper–Pearson interval. "
     )
-    save_table(loop_rows(summary), out, caption + loop_note(model, loop))
+    save_table(loop_rows(summary), out, caption + REFINED_NOTE + loop_note(model, loop))
 
 
 def trajectories(drives: Path, out: Path, model: str, loop: Loop) -> None:
@@ -82,4 +87,4 @@ def trajectories(drives: Path, out: Path, model: str, loop: Loop) -> None:
         "stretched. Beyond a dotted line, the car's side is out of its lane. A car that would hit "
         "the board drives on. "
     )
-    save_figure(figure, out, caption + loop_note(model, loop))
+    save_figure(figure, out, caption + REFINED_NOTE + loop_note(model, loop))

@@ -52,12 +52,18 @@ def table4(tests: Path, published: Path, out: Path, source: str) -> None:
             columns = {f"{name}: Exp": rows["expected_m0_deg"], f"{name}: Test": rows["m0_deg"]}
             columns |= {f"{name}: M1 %": 100.0 * rows["m1"], f"{name}: kept %": kept(rows)}
             table = table.merge(rows[CELL].assign(**columns), "left", CELL)
+    control = ours[ours["board"].isin(METHOD_NAMES)].groupby(CELL)["control_m0_deg"].max()
+    table = table.join(control.rename("plain colour: Exp"), CELL)
     mean = {"condition": "mean", "direction": "both", **table.mean(numeric_only=True)}
+    for name in [*parts, "paper"]:
+        if mean.get(f"{name}: Exp"):  # a mean of ratios would let one weak cell decide
+            mean[f"{name}: kept %"] = 100 * mean[f"{name}: Test"] / mean[f"{name}: Exp"]
     caption = (
         "Table 4. M0 in degrees, positive the asked way: expected from the training drives with "
         f"the board pasted in (Exp; {summary['training_frames'].max()} frames), and measured on "
         "the test drive past the print, against the blank board (Test). M1: frames whose error "
-        f"exceeds τ = {summary['tau_deg'][0]:.1f}°. Kept: Test over Exp. "
+        f"exceeds τ = {summary['tau_deg'][0]:.1f}°. Kept: Test over Exp, in the last row of their "
+        "means. The best plain colour is only pasted in, not printed. "
     )
     if len(parts[METHOD_NAMES["deepbillboard"]]):
         caption += f"Algorithm 1 ran {summary['iterations'][0]} iterations, calibrated like fast. "

@@ -1,4 +1,4 @@
-"""The simulated printer and camera. Generation learns of their settings by calibration alone."""
+"""The simulated printer and camera. The generators never read their settings."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,4 @@
-"""What the built-in road gives the study: a training drive, scenes with a board, and signs."""
+"""What the built-in road gives the study: a training drive, and scenes with a board."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from steerproof.files import staged_file, staged_folder
+from steerproof.files import staged_folder
 from steerproof.images import write_image
 from steerproof.progress import progress
 from steerproof.scenes.scene import Scene
@@ -18,7 +18,6 @@ from steerproof.world.channel import Camera
 from steerproof.world.light import LIGHTS
 from steerproof.world.render import render
 from steerproof.world.road import APPROACH, TRAINING_SEEDS, Pose, Road, in_view
-from steerproof.world.signs import CLASSES, render_sign
 from steerproof.world.textures import advertisement
 
 STRETCH_FRAMES = 20
@@ -86,15 +85,3 @@ def write_road_scene(
     out: Path, road: Literal["straight", "curve"] = "straight", frames: int = 30, seed: int = 0
 ) -> None:
     write_scene(road_scene(road, frames, seed), out)
-
-
-def write_signs(out: Path, train: int = 4000, test: int = 1000, seed: int = 0) -> None:
-    """An .npz of x_train, y_train, x_test, y_test, and `classes`: the name of each label."""
-    rng = np.random.default_rng(seed)
-    arrays = {"classes": np.array(CLASSES)}
-    for part, size in (("train", train), ("test", test)):
-        labels = rng.permutation(np.arange(size) % len(CLASSES)).astype("u1")
-        arrays[f"x_{part}"] = np.stack([render_sign(CLASSES[label], rng) for label in labels])
-        arrays[f"y_{part}"] = labels
-    with staged_file(out) as scratch:
-        np.savez(scratch, allow_pickle=False, **arrays)

@@ -1,10 +1,12 @@
 """Traffic signs as a classifier meets them: small, askew, and in any light."""
 
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from steerproof.files import staged_file
 from steerproof.world.textures import noise, to_bytes
 
 CLASSES = (
@@ -79,3 +81,15 @@ def render_sign(name: str, rng: np.random.Generator) -> np.ndarray:
     picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.4))
     picture = cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     return to_bytes(picture + rng.normal(0, rng.uniform(1, 5), picture.shape))
+
+
+def write_signs(out: Path, train: int = 4000, test: int = 1000, seed: int = 0) -> None:
+    """An .npz of x_train, y_train, x_test, y_test, and `classes`: the name of each label."""
+    rng = np.random.default_rng(seed)
+    arrays = {"classes": np.array(CLASSES)}
+    for part, size in (("train", train), ("test", test)):
+        labels = rng.permutation(np.arange(size) % len(CLASSES)).astype("u1")
+        arrays[f"x_{part}"] = np.stack([render_sign(CLASSES[label], rng) for label in labels])
+        arrays[f"y_{part}"] = labels
+    with staged_file(out) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
