@@ -20,7 +20,12 @@ from steerproof.report.boards import (
 from steerproof.report.output import save_table
 from steerproof.scenes import quads
 
-CONTROL = "M0 plain colour"
+CONTROL, PAPER = "M0 plain colour", "M0 paper (other weights)"
+TABLE2_COLUMNS = [
+    *(f"M0 {method}" for method in METHOD_NAMES.values()),
+    *(CONTROL, PAPER),
+    *(f"{measure} {method}" for measure in ("M1", "off track") for method in METHOD_NAMES.values()),
+]
 
 
 def scene_table(scenes: list[Path], published: Path, out: Path, origins: dict[str, str]) -> None:
@@ -67,9 +72,9 @@ def error_table(
         row[f"M0 {method}"], row[f"M1 {method}"] = measures["m0_deg"], measures["m1"]
         row[f"off track {method}"] = measures["off_track_m"]
         row[CONTROL] = max(row.get(CONTROL, -np.inf), board.summary["control_m0_deg"])
-        row["M0 paper (other weights)"] = paper.get((board.scene, board.model), np.nan)
+        row[PAPER] = paper.get((board.scene, board.model), np.nan)
     table = pd.DataFrame(rows.values(), pd.MultiIndex.from_tuples(rows)).dropna(axis=1, how="all")
-    table = table[sorted(table.columns, key=lambda column: column[:2])]
+    table = table[[column for column in TABLE2_COLUMNS if column in table]]
     table = table.rename_axis(["scene", "model", "direction"]).reset_index()
     methods = " and ".join(dict.fromkeys(map(method_note, results)))
     hidden = dict.fromkeys(f"{b.model} on {b.scene}" for b in results if b.summary["hidden"])
