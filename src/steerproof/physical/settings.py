@@ -68,7 +68,7 @@ class Refinement(Settings):
 
 
 class PhysicalStudy(Settings):
-    model: Name = "road_dave_v1"  # drives the built-in road
+    model: Name = "road_dave_v3"  # drives the built-in road; of the four, boards sway it most
     sheet: Path | None = None  # what is recorded there; by default resources/road_recordings.csv
     search: Search = Search()
     hazard: Hazard = Hazard()

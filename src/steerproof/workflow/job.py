@@ -41,3 +41,5 @@ if __name__ == "__main__":
     show_log()
     with refusing_bad_input():
         run(*sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)  # the results are written, and unloading TensorFlow takes a second
