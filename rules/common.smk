@@ -29,7 +29,7 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     JOB = f"PYTHONPATH=.snakemake/steerproof {JOB}"
 
 # Jobs use the Python that runs Snakemake, unless a conda environment is activated over it.
-os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
 
 
 wildcard_constraints:

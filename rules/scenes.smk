@@ -1,18 +1,7 @@
 # Each scene of the catalogue becomes a folder of frames with checked corners.
 
 
-def scene_source(wildcards):
-    return study.catalogue.scenes[wildcards.scene]
-
-
-def scene_names(rendered):
-    return one_of(n for n, s in study.catalogue.scenes.items() if bool(s.rendered) == rendered)
-
-
-def scene_files(wildcards):
-    source = scene_source(wildcards)
-    folder = str(source.folder or prepared(source.prepared))
-    return {"folder": folder} | ({"labels": str(source.labels)} if source.labels else {})
+include: "lookups/scenes.smk"
 
 
 rule import_scene:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-# Names become folder names and wildcards, so they hold no slash or brace and are not hidden.
-Name = Annotated[str, StringConstraints(pattern=r"^[^./\\{}\x00-\x1f][^/\\{}\x00-\x1f]*$")]
+# Names become folder names and wildcards, so they are not hidden and hold none of / \ { } < >.
+Name = Annotated[str, StringConstraints(pattern=r"^[^./\\{}<>\x00-\x1f][^/\\{}<>\x00-\x1f]*$")]
 
 
 class Settings(BaseModel):

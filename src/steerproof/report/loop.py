@@ -10,7 +10,7 @@ from steerproof.report.output import save_figure, save_table
 from steerproof.report.style import ATTACKED, CLEAN, COLOURS, NEUTRAL, panels
 from steerproof.world import car, road
 
-LOOKS = {"blank": NEUTRAL, "deepbillboard": CLEAN, "fast": COLOURS[1], "refined": ATTACKED}
+LOOKS = {"blank": NEUTRAL, "deepbillboard": CLEAN, "fast": COLOURS[4], "refined": ATTACKED}
 
 
 def interval(low: pd.Series, high: pd.Series, digits: int) -> pd.Series:

@@ -65,7 +65,8 @@ def table3(
     caption = (
         f"Table 3. The boards of {BOARD_NAMES[first['board']]} in {first['condition']}, and the "
         "test drives past their prints, from the first frame to the last with the whole board. "
-        "Blue arrow: the steering with the blank board; red: with this one (positive left). "
+        "Blue arrow: the steering with the blank board; orange: with this one, "
+        "positive left. "
         + tests_note(pd.concat(drives), source)
     )
     save_figure(figure, out, caption)

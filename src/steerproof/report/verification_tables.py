@@ -128,7 +128,7 @@ def layer_table(
 
 def layer_row(results: pd.DataFrame) -> dict:
     verdicts = [(results.verdict == word).sum() for word in ("proved", "adversarial", "not_found")]
-    row = {"Images": " / ".join(map(str, verdicts)), "L0": results.l0.mean()}
+    row = {"Proved / adversarial / open": " / ".join(map(str, verdicts)), "L0": results.l0.mean()}
     row["Time (s)"] = results.seconds.mean()
     if not results.regions.any():
         return row
