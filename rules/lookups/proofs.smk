@@ -5,7 +5,9 @@ from steerproof.errors import InputError
 PROOFS = f"{OUT}/proofs"
 TUNED = f"{PROOFS}/{{model}}/models/{{variant}}"
 CONTEST = f"{PROOFS}/{{model}}/contests/{{variant}}"
-PROVED_MODEL = study.proofs.model or next(iter(MEASURED), "none")
+# The closed loop's model where the study has it, so that one hardening serves both.
+CANDIDATES = [study.physical.model] if study.physical.model in MEASURED else MEASURED
+PROVED_MODEL = study.proofs.model or next(iter(CANDIDATES), "none")
 CONTESTS = expand(CONTEST, model=PROVED_MODEL, variant=["plain", "hardened", "lower_half"])
 HARDENED_DRIVER = TUNED.format(model=study.physical.model, variant="hardened")
 

@@ -30,7 +30,7 @@ class Hardening(Settings):
 
 
 class ProofStudy(Settings):
-    model: Name | None = None  # by default the study's first that has a drive
+    model: Name | None = None  # by default physical.model, else the first that has a drive
     hardening: Hardening = Hardening(steps=800, pressure=2)  # the built-in road's boards stand low
     rival_steps: PositiveInt = 600  # of fine-tuning, for the model that sees the lower half
     corner_slack: NonNegativeFloat = 0  # frame pixels
