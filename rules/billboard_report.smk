@@ -1,6 +1,7 @@
 # The tables and figures of DeepBillboard's digital study.
 
-ORIGINS = {name: source.origin for name, source in study.catalogue.scenes.items()}
+SHOWN = {*study.scenes, TUNING["scene"]}
+ORIGINS = {name: source.origin for name, source in study.catalogue.scenes.items() if name in SHOWN}
 ARCHITECTURES = {name: study.catalogue.models[name].architecture for name in study.models}
 PUBLISHED_M0 = ROOT / "resources/published/deepbillboard_table2.csv"
 RACED = study.models if BILLBOARD.equal_time_models == "all" else study.models[:1]

@@ -43,12 +43,12 @@ def latex_text(text: str) -> str:
     return "".join(LATEX.get(character, character) for character in text)
 
 
-def cell_text(value: object) -> str:
-    if pd.isna(value):
-        return "–"
-    if isinstance(value, float):
-        return f"{value:.2f}" if abs(value) >= 1 or value == 0 else f"{value:.3g}"
-    return str(value)
+def column_text(column: pd.Series) -> pd.Series:
+    """Its numbers all get the decimals that suit the largest."""
+    largest = max((abs(v) for v in column.dropna() if isinstance(v, float)), default=0)
+    decimals = 2 if largest >= 2 or not largest else 3 if largest >= 0.05 else 4
+    text = column.map(lambda v: f"{v:z.{decimals}f}" if isinstance(v, float) else str(v))
+    return text.mask(column.isna().to_numpy(), "–")
 
 
 def defuse_formula(value: object) -> object:
@@ -74,7 +74,7 @@ def latex_table(cells: pd.DataFrame, caption: str) -> str:
 
 def save_table(table: pd.DataFrame, out: Path, caption: str) -> None:
     """`out` is the CSV file, which has every digit and no index."""
-    cells = table.astype(object).map(cell_text).rename(columns=str)
+    cells = table.reset_index(drop=True).astype(object).apply(column_text).rename(columns=str)
     page = PAGE.format(caption=html.escape(caption), table=cells.to_html(index=False, border=0))
     texts = {
         ".csv": table.astype(object).map(defuse_formula).to_csv(index=False),
