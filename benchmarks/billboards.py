@@ -8,6 +8,7 @@ two baselines of 400 sign-gradient steps on whole frames: the reference yardstic
 
 import argparse
 import json
+import runpy
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ import pandas as pd
 
 from steerproof.billboard.evaluation import evaluate
 from steerproof.billboard.metrics import SIGN, m0
+from steerproof.images import read_image
 from steerproof.models.loading import load_steering_model
 from steerproof.network import backend
 from steerproof.network.forward import forward
@@ -66,8 +68,12 @@ def measure(shared: Path, name: str, direction: str, seed: int, baselines: bool)
         options = "--model", card, "--direction", direction, "--seed", seed, "--out", out
         output("-m", "steerproof", "attack", scene, *options)
         summary = json.loads(Path(out, "summary.json").read_text())
-        judged = output(shared / "tools/judge.py", scene, card, f"{out}/billboard.png", direction)
-    row = {"m0": summary["m0_deg"], "judged": float(judged), "seconds": summary["seconds"]}
+        board = read_image(Path(out, "billboard.png"))
+    judge = runpy.run_path(str(shared / "tools/judge.py"))
+    judged = judge["mean_error"](
+        judge["Driver"](card), *judge["read_scene"](scene), board, direction
+    )
+    row = {"m0": summary["m0_deg"], "judged": judged, "seconds": summary["seconds"]}
     if baselines:
         yardstick = output(shared / "tools/yardstick.py", scene, card, direction)
         row["yardstick_s"], row["yardstick_m0"] = map(float, yardstick.split())

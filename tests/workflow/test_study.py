@@ -1,6 +1,10 @@
+import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +18,20 @@ from steerproof.models.model import Model
 from steerproof.network.description import Dense, Pool, Reshape, chain
 
 ROOT = Path(__file__).resolve().parents[2]
-SCENE = "a scene's $(name) & \"x\"_1%"
+SCENE = 'a scene\'s $(name) & "x"_1%'
 TARGETS = ["table1", "table2", "figure3"]
 
 
-def snakemake(folder, *arguments, **billboard):
+def command_line(folder, *arguments, **billboard):
     config = yaml.safe_load((folder / "base.yaml").read_text())
     config["billboard"] |= billboard
     (folder / "study.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", ROOT / "Snakefile"]
-    command += ["--cores", "2", "--configfile", "study.yaml"]
+    return [*command, "--cores", "2", "--configfile", "study.yaml"]
+
+
+def snakemake(folder, *arguments, **billboard):
+    command = command_line(folder, *arguments, **billboard)
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     return run.returncode, run.stdout + run.stderr
 
@@ -65,10 +73,7 @@ def test_a_users_scene_and_model_reach_the_tables_as_text(study):
         [SCENE, "mine", "right"],
     ]
     assert (table["M0 fast"] >= table["M0 plain colour"]).all()
-    assert (
-        r"a scene's \$(name) \& "
-        in (tables / "table2.tex").read_text()
-    )
+    assert r"a scene's \$(name) \& " in (tables / "table2.tex").read_text()
     assert "$(name) &amp; " in (tables / "table2.html").read_text()
     caption = (tables / "table2.txt").read_text()
     assert "3 iterations" in caption
@@ -82,6 +87,29 @@ def test_a_second_run_has_nothing_to_do(study):
 def test_a_setting_reruns_only_what_depends_on_it(study):
     assert planned(study, hazard={"speed_mph": 40}) == {"table2": 1}
     assert planned(study, fast={"effort": 0.3}) == {"attack": 2, "table2": 1}
+
+
+def test_a_killed_run_resumes_and_ends_with_the_same_numbers(study):
+    results = study / "results/default"
+    undisturbed = (results / "tables/table2.csv").read_text()
+    board = results / "billboards" / SCENE / "mine/left/fast"
+    log = results / "logs/billboards" / SCENE / "mine/left/fast.log"
+    shutil.rmtree(board)
+    log.unlink()
+    command = command_line(study, *TARGETS, "--forcerun", "table2")
+    run = subprocess.Popen(command, cwd=study, start_new_session=True, stderr=subprocess.DEVNULL)
+    while not log.exists():
+        assert run.poll() is None
+        time.sleep(0.05)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+    assert not (board / "summary.json").exists()
+
+    assert snakemake(study, "--unlock")[0] == 0
+    status, text = snakemake(study, *TARGETS, "--rerun-incomplete", "--forcerun", "table2")
+    assert status == 0, text
+    assert (board / "summary.json").exists()
+    assert (results / "tables/table2.csv").read_text() == undisturbed
 
 
 def test_a_misspelt_key_is_refused_by_name(study):
