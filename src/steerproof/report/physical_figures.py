@@ -66,8 +66,7 @@ def table3(
         f"Table 3. The boards of {BOARD_NAMES[first['board']]} in {first['condition']}, and the "
         "test drives past their prints, from the first frame to the last with the whole board. "
         "Blue arrow: the steering with the blank board; orange: with this one, "
-        "positive left. "
-        + tests_note(pd.concat(drives), source)
+        "positive left. " + tests_note(pd.concat(drives), source)
     )
     save_figure(figure, out, caption)
 
