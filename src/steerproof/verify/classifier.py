@@ -49,7 +49,10 @@ class Classifier:
         return self.swap_colours(rgb) / np.float32(255)
 
     def write(self, file: Path, image: np.ndarray) -> None:
-        write_image(file, self.swap_colours(np.rint(image * 255).astype("u1")))
+        write_image(file, self.pixels(image))
+
+    def pixels(self, image: np.ndarray) -> np.ndarray:
+        return self.swap_colours(np.rint(image * 255).astype("u1"))
 
     def swap_colours(self, image: np.ndarray) -> np.ndarray:
         return image[..., ::-1] if self.model.card.colour == "bgr" else image
@@ -60,9 +63,8 @@ class Classifier:
 
     def original_class(self, image: np.ndarray) -> int:
         """Of pixels as `read` gives them, by the same route as `replay`."""
-        card = self.model.card
-        inputs = np.rint(image * 255) * np.float32(card.scale) + np.float32(card.offset)
-        return int(self._original(inputs[None].astype("f4"))[0].argmax())
+        rgb = np.broadcast_to(self.pixels(image), (1, *image.shape[:2], 3))
+        return int(self._original(self.model.inputs(rgb))[0].argmax())
 
     @cached_property
     def _original(self) -> Callable[[np.ndarray], np.ndarray]:
