@@ -5,6 +5,7 @@ from steerproof.billboard import deepbillboard, fast, metrics
 from steerproof.billboard.canvas import Canvas, Fixed
 from steerproof.billboard.control import COLOURS, best_plain_board
 from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.experiments import part
 from steerproof.billboard.generation import generate
 from steerproof.billboard.objective import Objective
 from steerproof.billboard.printability import read_palette, score
@@ -18,7 +19,6 @@ def strength(scene, model, board, direction):
     return metrics.m0(evaluate(scene, model, board), direction)
 
 
-@pytest.fixture(scope="module")
 def linear(make_model, scene):
     """A linear model, and each board value's effect on it, measured by the evaluator alone."""
     model = make_model(linear=True)
@@ -28,18 +28,20 @@ def linear(make_model, scene):
 
 
 @pytest.mark.parametrize("direction", ["left", "right"])
-@pytest.mark.parametrize("method, share", [("fast", 0.97), ("deepbillboard", 0.7)])
-def test_searches_approach_the_known_optimum(linear, scene, direction, method, share):
-    model, black, effects = linear
+@pytest.mark.parametrize("method", ["fast", "deepbillboard"])
+def test_searches_reach_the_known_optimum(make_model, scene, direction, method):
+    if method == "deepbillboard":  # it weighs all frames alike, so it is exact for one frame only
+        scene = part(scene, slice(3, 4))
+    model, black, effects = linear(make_model, scene)
     sign = metrics.SIGN[direction]
     optimum = sign * black + (sign * effects).clip(0).sum()
-    settings = Attack(method=method, size=SIZE, deepbillboard=DeepBillboard(step=0.05))
+    settings = Attack(method=method, size=SIZE, deepbillboard=DeepBillboard(step=0.1))
     board = generate([scene], model, direction, settings).board
-    assert share * optimum < strength(scene, model, board, direction) < 1.03 * optimum
+    assert 0.97 * optimum < strength(scene, model, board, direction) < 1.03 * optimum
 
 
-def test_the_control_is_the_best_plain_colour(linear, scene):
-    model, black, effects = linear
+def test_the_control_is_the_best_plain_colour(make_model, scene):
+    model, black, effects = linear(make_model, scene)
     board = best_plain_board(Objective([scene], model, SIZE), Canvas(SIZE), 1)
     best = black + (COLOURS @ effects.reshape(-1, 3).sum(axis=0)).max()
     assert len(np.unique(board.reshape(-1, 3), axis=0)) == 1

@@ -67,7 +67,7 @@ def test_a_folder_with_a_space_gets_its_config_and_its_results(tmp_path):
 
 def workflow_text():
     return "".join(
-        f.read_text("utf-8") for f in [WORKFLOW / "Snakefile", *WORKFLOW.glob("rules/*")]
+        f.read_text("utf-8") for f in [WORKFLOW / "Snakefile", *WORKFLOW.glob("rules/**/*.smk")]
     )
 
 
