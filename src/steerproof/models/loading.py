@@ -1,7 +1,6 @@
 """Models from their cards and files, and back."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from steerproof.files import staged_folder
 from steerproof.models.architectures import ARCHITECTURES, build
 from steerproof.models.card import CARD_NAME, Card, card_file, read_card, write_card
 from steerproof.models.model import Model
-from steerproof.network.description import Network, Node, Reshape
+from steerproof.network.description import Network, Reshape
 from steerproof.network.reading import read_network
 from steerproof.network.writing import write_network
 
@@ -92,8 +91,7 @@ def taking_images(source: Path, network: Network) -> Network:
         sizes = (math.isqrt(sizes[0]),) * 2
     if len(shape) > 2 or len(sizes) != 2:
         raise InputError(source, f"the model's input {shape} is not one grey or colour image")
-    later = (replace(node, inputs=tuple(i + 1 for i in node.inputs)) for node in network.nodes)
-    return Network((*sizes, 1), (Node("input", Reshape(shape), (0,)), *later))
+    return network.preceded_by("input", Reshape(shape), (*sizes, 1))
 
 
 def check_agreement(source: Path, card: Card, network: Network) -> None:

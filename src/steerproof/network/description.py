@@ -129,6 +129,11 @@ class Network:
         shifted = [replace(node, inputs=tuple(i - start for i in node.inputs)) for node in nodes]
         return Network(self.shapes[start], tuple(shifted), self.channels_first and start == 0)
 
+    def preceded_by(self, name: str, operator: Operator, input_shape: Shape) -> "Network":
+        """With one more operator in front, which takes inputs of `input_shape`."""
+        later = (replace(node, inputs=tuple(i + 1 for i in node.inputs)) for node in self.nodes)
+        return replace(self, input_shape=input_shape, nodes=(Node(name, operator, (0,)), *later))
+
     def logits(self) -> "Network":
         """Without a final softmax, which changes no decision."""
         has_softmax = self.nodes[-1].operator == Activation("softmax")

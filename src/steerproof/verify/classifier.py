@@ -12,7 +12,7 @@ from steerproof.errors import InputError
 from steerproof.images import read_image, write_image
 from steerproof.models.loading import load_model, model_file
 from steerproof.models.model import Model
-from steerproof.network.description import Activation, Affine, Dense, Network, Node
+from steerproof.network.description import Activation, Affine, Dense, Network
 from steerproof.network.original import in_file_order, original_runner
 from steerproof.network.reading import is_onnx
 
@@ -29,8 +29,7 @@ class Classifier:
         scale, offset = np.multiply(card.scale, 255).astype("f4"), np.asarray(card.offset, "f4")
         if np.all(scale == 1) and np.all(offset == 0):
             return network
-        later = (replace(node, inputs=tuple(i + 1 for i in node.inputs)) for node in network.nodes)
-        return replace(network, nodes=(Node("scaling", Affine(scale, offset), (0,)), *later))
+        return network.preceded_by("scaling", Affine(scale, offset), network.input_shape)
 
     def class_name(self, label: int) -> str:
         names = self.model.card.classes or []
