@@ -25,7 +25,7 @@ catalogue:
     dave_v1: {architecture: dave_v1, drive: udacity, training: {steps: 1500}}
     dave_v2: {architecture: dave_v2, drive: udacity, training: {steps: 1500}}
     dave_v3: {architecture: dave_v3, drive: udacity, training: {steps: 1500}}
-    epoch: {architecture: epoch, drive: udacity, training: {steps: 2000, batch: 8}}
+    epoch: {architecture: epoch, drive: udacity, training: {steps: 900, batch: 8}}
     published_dave_v1: {architecture: dave_v1, published: Model1.h5, drive: udacity}
     published_dave_v2: {architecture: dave_v2, published: Model2.h5, drive: udacity}
     published_dave_v3: {architecture: dave_v3, published: Model3.h5, drive: udacity}

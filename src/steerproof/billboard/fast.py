@@ -1,4 +1,4 @@
-"""The fast search: a race between many starting boards, then refinement of the winner.
+"""The fast search: a race between many starting boards, then laps of the winner alone.
 
 The start decides most of a board's strength, and a few steps show which starts are good. Each
 step looks at a few frames, other ones each time, and more often at those that respond most.
@@ -10,18 +10,19 @@ the wrong way, less with each heat, until the two winners meet.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
+from steerproof.billboard.ascent import Ascent, start_from
 from steerproof.billboard.canvas import Canvas
-from steerproof.billboard.objective import Objective
+from steerproof.billboard.objective import Objective, View
 from steerproof.progress import progress
 
 MOST_FRAMES = 96  # neighbouring frames of a longer scene add little
 PROBED_FRAMES = 12
 EXTREMES = np.array(list(product((0, 1), repeat=3)), "f4")
-MOMENTUM, MEMORY = 0.7, 0.95  # Adam's two rates of decay
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,21 @@ class Heat:
     boards: int  # in each league
     frames: int  # a step
     steps: int
-    rates: tuple[float, float]  # Adam's first and last step size
-    setbacks: float  # what the optimists count of a frame that goes the wrong way
+    rates: tuple[float, float]  # the first and last step size
+    seen: float  # the most that the camera may see of a step, as a share of its size
+    swings: int = 0  # that `Ascent` remembers
+    setbacks: float = 1.0  # what the optimists count of a frame that goes the wrong way
 
 
 HEATS = (
-    Heat(12, 4, 4, (0.25, 0.25), 0.0),
-    Heat(5, 5, 6, (0.25, 0.25), 0.3),
-    Heat(1, 12, 14, (0.3, 0.2), 1.0),
+    Heat(12, 4, 4, (0.4, 0.4), 0.5, setbacks=0.0),
+    Heat(5, 5, 6, (0.5, 0.5), 0.3, setbacks=0.3),
+    Heat(1, 11, 14, (1.5, 1.5), 0.05, swings=24),
 )
-REFINEMENT = Heat(1, 22, 28, (0.25, 0.04), 1.0)
+LAP = Heat(1, 11, 24, (2.0, 0.1), 0.04, swings=24)  # the winner's first; each next is twice as long
+MOST_LAPS = 4
+# What a lap must gain for another to follow. What is still to be had is about half of it.
+GAIN_SHARE, GAIN_DEG = 0.025, 0.06
 
 
 def starts(
@@ -85,42 +91,65 @@ def in_turn(stretch: np.ndarray, random: np.random.Generator) -> Iterator[int]:
         yield from random.permutation(stretch)
 
 
+def shortened(change: np.ndarray, views: list[View], most: float) -> np.ndarray:
+    """Each board's change, scaled down to this root mean square in the pixels of the views."""
+    columns = change.reshape(len(change), -1, 3).swapaxes(0, 1).reshape(-1, 3 * len(change))
+    seen = np.concatenate([view.matrix @ columns for view in views]).reshape(-1, len(change), 3)
+    size = np.sqrt(np.square(seen).sum(axis=(0, 2)) / max(1, 3 * len(seen)))
+    return change * (most / np.maximum(size, most))[:, None]
+
+
 @dataclass
 class Race:
-    """Boards under Adam."""
-
     objective: Objective
     canvas: Canvas
     sign: int
     shares: np.ndarray
     random: np.random.Generator
-    state: np.ndarray  # the boards, and the running mean and mean square of their gradients
-    steps: int = 0
+    ascent: Ascent
+
+    @property
+    def boards(self) -> np.ndarray:
+        return self.ascent.boards.reshape(-1, self.canvas.pixels, 3)
 
     def keep(self, indices: np.ndarray) -> None:
-        self.state = self.state[:, indices]
+        self.ascent = self.ascent.keep(indices)
 
     def run(self, heat: Heat, scale: float, setbacks: np.ndarray) -> np.ndarray:
         """Each board's score: its mean error in the heat's second half, as its league counts."""
-        boards, mean, square = self.state
         runs = stretches(self.shares, heat.frames)
         turns, sizes = [in_turn(run, self.random) for run in runs], [len(run) for run in runs]
         scores = []
-        for rate in np.geomspace(*heat.rates, max(2, round(heat.steps * scale))):
-            views = [self.objective.views[next(turn)] for turn in turns]
+        for rate in np.linspace(*heat.rates, max(2, round(heat.steps * scale))).tolist():
+            views, boards = [self.objective.views[next(turn)] for turn in turns], self.boards
             batches = self.objective.batches(views, len(boards))
             errors, gradients = self.objective.gradients(self.canvas.allowed(boards), batches)
             counted = np.where(self.sign * errors > 0, 1, setbacks[:, None])
             weights = (self.sign * counted * sizes / sum(sizes)).astype("f4")
             scores.append((weights * errors).sum(axis=1))
-            slope = (weights[:, None] @ gradients.reshape(*weights.shape, -1)).reshape(boards.shape)
-            self.steps += 1
-            mean += (1 - MOMENTUM) * (slope - mean)
-            square += (1 - MEMORY) * (slope * slope - square)
-            step = rate * (1 - MEMORY**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
-            boards += np.float32(step) * mean / (np.sqrt(square) + 1e-12)
-            boards.clip(0, 1, out=boards)
+            slope = (weights[:, None] @ gradients.reshape(*weights.shape, -1))[:, 0]
+            shorten = partial(shortened, views=views[::4], most=heat.seen * rate)
+            self.ascent = self.ascent.step(slope, rate, heat.swings, shorten)
         return np.mean(scores[len(scores) // 2 :], axis=0)
+
+    def refine(self, effort: float) -> np.ndarray:
+        """Laps of the one board left, for as long as they pay."""
+        everywhere = self.objective.batches(self.objective.views)
+
+        def measured() -> tuple[float, np.ndarray]:
+            errors, _ = self.objective.gradients(self.canvas.allowed(self.boards), everywhere)
+            return self.sign * errors.mean(), self.boards[0]
+
+        record, best = measured()
+        for lap in progress(range(MOST_LAPS), "refining"):
+            self.run(LAP, effort * 2**lap, np.ones(1))
+            score, board = measured()
+            gain = score - record
+            if gain > 0:
+                record, best = score, board
+            if gain * effort**0.5 < max(GAIN_SHARE * abs(record), GAIN_DEG):
+                break
+        return best
 
 
 def search(
@@ -143,14 +172,12 @@ def search(
         boards = np.concatenate([starts(canvas, own, counts[0], random) for own in leagues])
     else:
         boards = start[None]
-    state = np.stack([boards, np.zeros_like(boards), np.zeros_like(boards)])
-    race = Race(objective, canvas, sign, importance(plain), random, state)
+    race = Race(objective, canvas, sign, importance(plain), random, start_from(boards))
     if start is None:
         scores = np.zeros(len(boards))
         for heat, count in progress(zip(HEATS, counts, strict=True), "racing", len(HEATS)):
             best = np.argsort(-scores.reshape(2, -1), kind="stable")[:, :count]
-            race.keep(np.concatenate([best[0], best[1] + len(scores) // 2]))
+            race.keep(np.append(best[0], best[1] + len(scores) // 2))
             scores = race.run(heat, scale, np.repeat([1, heat.setbacks], count))
         race.keep(scores.argmax(axis=0, keepdims=True))
-    race.run(REFINEMENT, scale, np.ones(1))
-    return race.state[0, 0]
+    return race.refine(effort)

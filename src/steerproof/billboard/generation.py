@@ -21,6 +21,7 @@ from steerproof.scenes.scene import Scene
 class Generated:
     board: np.ndarray  # 8-bit RGB
     seconds: float  # from loaded frames and model to this board, tracing included
+    work: int  # see `Objective`
     objective: Objective
 
 
@@ -57,4 +58,4 @@ def generate(
         steps = deepbillboard.search(objective, canvas, sign, own, seed=seed, start=first)
         total = 1 + own.iterations * -(-len(objective.views) // own.batch)
         [(_, board)] = deque(progress(steps, "Algorithm 1", total), maxlen=1)
-    return Generated(canvas.picture(board), time.perf_counter() - began, objective)
+    return Generated(canvas.picture(board), time.perf_counter() - began, objective.work, objective)

@@ -21,6 +21,7 @@ from steerproof.scenes.scene import Appearance, Scene
 VALUES_PER_CALL = 2**21  # gathered by one layer; more would only overflow the processor's cache
 ROBUST_COPIES = 2  # of each frame, each with its own corner error and blur
 BLUR_STEPS = np.array([0.5, 1, 1.25])  # of the blur asked for
+GRADIENT_WORK = 3  # a gradient takes about as long as this many evaluations
 DARKEST = 0.02  # where a tone curve's slope is taken for black, at which it is zero or infinite
 
 
@@ -77,6 +78,7 @@ class Objective:
     ) -> None:
         self.model, self.size, self.robust = model, size, robust
         self.random = np.random.default_rng(seed)
+        self.work = 0  # evaluations of one board in one view: a measure of time that repeats
         frames = [(scene, index) for scene in scenes for index in range(len(scene))]
         if robust:
             frames = [frame for frame in frames for _ in range(ROBUST_COPIES)]
@@ -140,7 +142,9 @@ class Objective:
     def errors(self, boards: np.ndarray, batches: list[Batch]) -> np.ndarray:
         """(board, view)"""
         angles = [self.angles(self.pixels(boards, batch), batch.window) for batch in batches]
-        return collect(angles, batches)
+        errors = collect(angles, batches)
+        self.work += errors.size
+        return errors
 
     def gradients(self, boards: np.ndarray, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
         """The errors (board, view), and their gradients (board, view, pixel, channel)."""
@@ -155,7 +159,9 @@ class Objective:
             for place, view, slope in zip(batch.places, batch.views, parts, strict=True):
                 for board, own in zip(batch.boards, slope, strict=True):
                     gradients[board, place] = view.pull_back(own, boards[board])
-        return collect(angles, batches), gradients
+        errors = collect(angles, batches)
+        self.work += GRADIENT_WORK * errors.size
+        return errors, gradients
 
     def pixels(self, boards: np.ndarray, batch: Batch) -> np.ndarray:
         """The masked pixels of each view under each board, in 0–255."""

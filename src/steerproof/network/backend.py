@@ -33,29 +33,41 @@ else:
     import tensorflow as tf
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
-    map_leaves, to_tensor = tf.nest.map_structure, tf.convert_to_tensor
+    map_leaves = tf.nest.map_structure
+
+    def to_tensor(array: Any) -> Any:
+        return tf.constant(array) if isinstance(array, np.ndarray) else tf.convert_to_tensor(array)
 
     def compiled(function: Callable, free_axes: int = 1) -> Callable:
         """`function` as a graph. Its arguments are arrays, or tuples and lists of them.
 
         The first `free_axes` axes of each array may change size without a new trace.
         """
-        graph = tf.function(function, autograph=False)
         traces: dict[tuple, Callable] = {}
 
         def spec(array: Any) -> tf.TensorSpec:
             free = min(free_axes, len(array.shape))
             return tf.TensorSpec((None,) * free + tuple(array.shape[free:]), array.dtype)
 
+        def trace(arguments: tuple) -> Callable:
+            """It takes a flat list, since TensorFlow checks a nested one for a millisecond."""
+
+            def on_flat(*flat: Any) -> Any:
+                tensors = iter(flat)
+                return function(*each_array(lambda _: next(tensors), arguments))
+
+            specs = [spec for spec in tf.nest.flatten(arguments) if spec is not None]
+            return tf.function(on_flat, autograph=False).get_concrete_function(*specs)
+
         def run(*arguments: Any) -> Any:
-            arguments = to_tensors(arguments)
+            flat = tf.nest.flatten(arguments)
             key = tuple(
-                None if array is None else (array.dtype, array.ndim, *array.shape[free_axes:])
-                for array in tf.nest.flatten(arguments)
+                None if a is None else (tf.as_dtype(a.dtype), a.ndim, *a.shape[free_axes:])
+                for a in flat
             )
             if key not in traces:
-                traces[key] = graph.get_concrete_function(*each_array(spec, arguments))
-            return traces[key](*arguments)
+                traces[key] = trace(each_array(spec, arguments))
+            return traces[key](*(to_tensor(array) for array in flat if array is not None))
 
         return run
 

@@ -130,6 +130,8 @@ def for_gradients(window: Window) -> Window:
 
 def join(windows: Sequence[Window]) -> Window:
     """Several plans of one network as one batch."""
+    if len(windows) == 1:
+        return windows[0]
 
     def starts(sizes: list[int]) -> np.ndarray:
         return np.cumsum([0, *sizes[:-1]], dtype="i4")
