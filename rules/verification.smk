@@ -132,7 +132,9 @@ use rule verify_layer as time_verification with:
         **needs(mem_mb=2500, minutes=15),
     params:
         **call(
-            "verify.study:time_settings", settings=layer_search(2), count=VERIFICATION.timed_images
+            "verify.study:time_settings",
+            settings=layer_search(2, dims=VERIFICATION.timed_rounds),
+            count=VERIFICATION.timed_images,
         ),
 
 

@@ -46,7 +46,7 @@ def classifier_weights(wildcards):
 
 
 def layer_search(layer, **options):
-    return Search(search="layer", layer=int(layer), **ROUNDS, **options)
+    return Search(search="layer", layer=int(layer), **ROUNDS | options)
 
 
 def proof(kind, seconds=VERIFICATION.proof_seconds, **options):

@@ -15,6 +15,7 @@ from steerproof.network.description import (
     Transpose,
     chain,
 )
+from steerproof.prove.intervals import Interval, final, in_float64, output_interval, precise
 
 RELU = Activation("relu")
 
@@ -84,3 +85,14 @@ def random_box():
         return low, high, np.clip(low + shares * (high - low), low, high).astype("f4")
 
     return draw
+
+
+@pytest.fixture
+def whole_bounds():
+    """Final interval bounds on a batch of boxes, without windows."""
+
+    def bounds(network, low, high):
+        box = in_float64([np.asarray(end, "f8") for end in (low, high)])
+        return final(output_interval(precise(network), Interval(*box)))
+
+    return bounds

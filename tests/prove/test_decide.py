@@ -18,9 +18,9 @@ from steerproof.network.description import (
     chain,
 )
 from steerproof.prove import attack, decide, leaves
-from steerproof.prove.intervals import prover
+from steerproof.prove.deadline import Clocked, Counted
 from steerproof.prove.lowering import Unsupported, lower, output_bounds
-from steerproof.prove.query import Deadline, Query, any_of
+from steerproof.prove.query import Query, any_of
 from steerproof.prove.robustness import runner
 from steerproof.prove.rounding import margin
 
@@ -31,7 +31,7 @@ Z3_VERDICTS = {}  # both kinds of branching are checked against the same ones
 def verdict(network, low, high, *clauses, seconds=5):
     query = Query(np.array(low, "f8"), np.array(high, "f8"), any_of([np.array(c) for c in clauses]))
     run = runner(network)
-    decision = decide.decide(network, [query], run, Deadline(seconds, time.process_time))
+    decision = decide.decide(network, [query], run, Clocked(seconds, time.process_time))
     if decision.verdict == "sat":
         assert (query.low <= decision.witness).all() and (decision.witness <= query.high).all()
         assert query.unsafe.met_by(run(decision.witness[None])[0])
@@ -123,20 +123,22 @@ def test_branching_finds_what_sampling_found(small_network, random_box, branchin
 
 @pytest.mark.parametrize("kind", ["wide", "residual", "pooled", "convolutional", "smooth"])
 @pytest.mark.parametrize("radius", [0, 0.1, 1])
-def test_sampled_and_attacked_outputs_lie_inside(small_network, random_box, kind, radius):
+def test_sampled_and_attacked_outputs_lie_inside(
+    whole_bounds, small_network, random_box, kind, radius
+):
     network = small_network(kind, 1)
     low, high, points = random_box(network.input_shape, 2, radius)
     fixed = np.random.default_rng(0).random(low.shape) < 0.3
     high, points = np.where(fixed, low, high), np.where(fixed, low, points)
     bounds, outputs = output_bounds(network, low, high), runner(network)(points)
     assert (bounds.low <= outputs).all() and (outputs <= bounds.high).all()
-    intervals = prover(network)(low[None], high[None])
+    intervals = whole_bounds(network, low[None], high[None])
     assert (bounds.low >= intervals.low - 1e-9).all() and (
         bounds.high <= intervals.high + 1e-9
     ).all()
 
     beyond = np.column_stack([np.vstack([np.eye(3), -np.eye(3)]), [*-bounds.low, *bounds.high]])
-    query, deadline = Query(low, high, any_of(beyond[:, None])), Deadline(np.inf)
+    query, deadline = Query(low, high, any_of(beyond[:, None])), Counted(np.inf)
     replay = attack.replayer(query, runner(network))
     assert (
         attack.Attack(lower(network, query, 0, deadline), replay, deadline).search(4, 30, 9) is None
@@ -144,7 +146,7 @@ def test_sampled_and_attacked_outputs_lie_inside(small_network, random_box, kind
 
 
 def test_optimised_slopes_reach_the_linear_program(small_network, random_box):
-    network, deadline = small_network("wide", 0), Deadline(np.inf)
+    network, deadline = small_network("wide", 0), Counted(np.inf)
     low, high, _ = random_box(network.input_shape, 0, 0.5)
     problem = lower(network, Query(low, high, any_of([np.array([[1, 0, 0, 0]])])), 100, deadline)
     best = leaves.solve(problem, 0, problem.circuit.box, problem.circuit.ranges, deadline).bound

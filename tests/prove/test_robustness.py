@@ -1,4 +1,5 @@
-from itertools import product
+import time
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -42,3 +43,14 @@ def test_a_box_of_activations(small_network):
     assert over_box(rest, centre - 1e-3, centre + 1e-3, label, seconds=10).proved
     witness = over_box(rest, centre - 9, centre + 9, label, seconds=10).witness
     assert runner(rest)(witness[None]).argmax() != label
+
+
+def test_a_proof_gives_up_by_its_work_however_slow_the_clock(small_network, monkeypatch):
+    network = small_network("convolutional", 0)
+    image = np.random.default_rng(0).random(network.input_shape)
+    label = int(runner(network)(image[None])[0].argmax())
+    for clock in "perf_counter", "process_time":
+        monkeypatch.setattr(time, clock, count(step=1000).__next__)
+    box = image - 1e-3, image + 1e-3
+    assert over_box(network, *box, label, seconds=1).proved
+    assert over_box(network, *box, label, seconds=1e-4).verdict == "unknown"

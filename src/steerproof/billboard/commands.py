@@ -55,10 +55,11 @@ def attack(
     loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
     if hidden := allow_hidden and is_hidden(loaded, driver):
         board = plain = np.full((*settings.size, 3), 128, "u1")
-        seconds = 0.0
+        seconds, work = 0.0, 0
     else:
         made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
-        board, seconds, canvas = made.board, made.seconds, Canvas(settings.size, limit)
+        board, seconds, work = made.board, made.seconds, made.work
+        canvas = Canvas(settings.size, limit)
         plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
     clean = [driver.steer(scene.frames) for scene in loaded]
     with staged_folder(out) as scratch:
@@ -68,6 +69,7 @@ def attack(
         frames["control_deg"] = control["attacked_deg"]
         summary = describe(loaded, driver, frames, direction, hazard) | {
             "seconds": seconds,
+            "work": work,
             "hidden": hidden,
             "model": model.name,
             "control_m0_deg": metrics.m0(control, direction),

@@ -22,7 +22,7 @@ from steerproof.models.model import Model
 from steerproof.scenes.reading import read_scene
 from steerproof.scenes.scene import Scene
 
-ENDLESS = 10**6  # iterations, when the clock ends the search
+ENDLESS = 10**6  # iterations, when the work ends the search
 CHECKPOINTS = 8  # of a convergence curve, since each costs as much as several iterations
 PARAMETER_LINES = [  # Figure 4: start, batch size, overlap rule
     ("gold", 5, "max"),
@@ -57,7 +57,7 @@ def equal_time(
     settings: DeepBillboard,
     seed: int,
 ) -> None:
-    """Algorithm 1, for as many seconds as each of these boards took."""
+    """Algorithm 1, for as long as each of these boards took, by the count of its work."""
     driver, rows = load_steering_model(model), []
     endless = settings.model_copy(update={"iterations": ENDLESS})
     for scene, clean, _, rival in saved_boards(scenes, boards, driver):
@@ -67,13 +67,15 @@ def equal_time(
         canvas = Canvas(tuple(rival["settings"]["size"]))
         objective = Objective([scene], driver, canvas.size)
         steps = deepbillboard.search(objective, canvas, SIGN[direction], endless, seed=seed)
-        iteration, board = next(s for s in steps if time.perf_counter() - began > rival["seconds"])
+        iteration, board = next(step for step in steps if objective.work >= rival["work"])
+        seconds = time.perf_counter() - began
         rows.append(
             {
                 "scene": scene.name,
                 "model": model.name,
                 "direction": direction,
-                "seconds": rival["seconds"],
+                "fast_seconds": rival["seconds"],
+                "deepbillboard_seconds": seconds,
                 "iterations": iteration,
                 "deepbillboard": m0(
                     evaluate(scene, driver, canvas.picture(board), clean), direction

@@ -4,6 +4,7 @@ Shapes leave out the batch axis, and images are (rows, columns, channels) whatev
 layout was. Value 0 is the input and value i + 1 is the output of node i.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -116,6 +117,15 @@ class Network:
             elif len(layers) > 1 and layers[-1] == value - 1 and finishes_layer(node.operator):
                 layers[-1] = value
         return layers
+
+    @cached_property
+    def multiplications(self) -> int:
+        """In the convolutions and dense layers, for one input."""
+        return sum(
+            math.prod(node.operator.kernel.shape) * math.prod(shape[:-1])
+            for node, shape in zip(self.nodes, self.shapes[1:], strict=True)
+            if isinstance(node.operator, Conv | Dense)
+        )
 
     def is_cut(self, value: int) -> bool:
         """Whether the output depends on earlier values through this one alone."""

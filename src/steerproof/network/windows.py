@@ -117,6 +117,17 @@ class Windowed:
             change = ops.matmul(ops.reshape(change, (-1, self.kernel.shape[0])), self.kernel)
         return forward(self.rest, ops.reshape(change, (-1, *shape)) + last.clean)
 
+    def multiplications(self, window: Window) -> int:
+        """In the matrix products of `forward`."""
+        operators = [self.network.nodes[index].operator for index in self.spatial]
+        sliding = sum(
+            len(step.taps) * int(np.prod(operator.kernel.shape))
+            for operator, step in zip(operators, window, strict=False)
+            if isinstance(operator, Conv)
+        )
+        head = 0 if self.kernel is None else int(np.prod(self.kernel.shape))
+        return sliding + len(window[-1].taps) * (head + self.rest.multiplications)
+
 
 def for_gradients(window: Window) -> Window:
     """The plan with its taps listed by the row that they read, which speeds gradients up."""

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from steerproof.prove.circuit import Problem
+from steerproof.prove.deadline import Deadline
 from steerproof.prove.linear import batches
-from steerproof.prove.query import Deadline, Query, Runner
+from steerproof.prove.query import Query, Runner
 
 Replay = Callable[[np.ndarray], np.ndarray | None]  # free inputs to a checked witness, or nothing
 REPLAYS = 4  # of one batch's candidates
@@ -42,7 +43,7 @@ class Attack:
 
     def measure(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The variables, and the gaps as (clause, gap, point)."""
-        self.deadline.check()
+        self.deadline.spend(self.circuit.work(points.shape[1]))
         variables = self.circuit.evaluate(points.astype("f4"))
         return variables, self.gaps.apply(variables).reshape(
             self.problem.clauses, -1, points.shape[1]

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from steerproof.prove.curves import Curve
+from steerproof.network.curves import Curve
+from steerproof.prove.deadline import DENSE_PRODUCT
 
 Matrix = Any  # a NumPy array or a SciPy sparse one
 
@@ -30,6 +31,11 @@ class Layer(NamedTuple):
         """These rows of the matrix, as dense columns."""
         chosen = self.matrix[rows]
         return np.ascontiguousarray((chosen.toarray() if sparse.issparse(chosen) else chosen).T)
+
+    @property
+    def work(self) -> float:
+        """Of one column. See `deadline`."""
+        return self.matrix.size * (0.5 if sparse.issparse(self.matrix) else DENSE_PRODUCT)
 
     def single(self) -> "Layer":
         return Layer(self.matrix.astype("f4"), self.bias.astype("f4"), self.reads)
@@ -104,6 +110,11 @@ class Circuit:
     def single(self) -> "Circuit":
         """In float32, for searches: nothing is concluded from it."""
         return replace(self, layers=tuple(layer.single() for layer in self.layers))
+
+    def work(self, columns: int, steps: int = 0) -> float:
+        """Of one pass over these columns, and of that many steps of their optimisation."""
+        column = sum(layer.work for layer in self.layers) + 4 * (self.inputs + self.units)
+        return (1 + 2 * steps) * (3e4 * (1 + len(self.layers)) + (columns + 4) * column)
 
     def front(self, depth: int) -> "Circuit":
         """Its first layers alone."""

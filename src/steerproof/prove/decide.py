@@ -9,10 +9,11 @@ from steerproof.network.description import Network
 from steerproof.prove import linear
 from steerproof.prove.attack import Attack, Replay, replayer
 from steerproof.prove.circuit import Circuit, Problem
+from steerproof.prove.deadline import Deadline, Exhausted
 from steerproof.prove.ending import without_ending
 from steerproof.prove.input_splits import split_inputs
 from steerproof.prove.lowering import lower
-from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision, Exhausted, Query, Runner
+from steerproof.prove.query import UNKNOWN, UNSAT, Decision, Query, Runner
 from steerproof.prove.relu_splits import split_relus
 
 FEW_INPUTS = 10
@@ -91,7 +92,7 @@ def unrefuted(problem: Problem, deadline: Deadline) -> np.ndarray:
     for steps in 0, CLAUSE_STEPS:
         refuted = np.zeros(len(clauses), bool)
         for part in linear.batches(circuit, len(clauses)):
-            deadline.check()
+            deadline.spend(circuit.work(part.stop - part.start, steps))
             bounds, _ = linear.bound_clauses(problem, lines, clauses[part], steps)
             refuted[part] = bounds.bound > problem.room
         clauses = clauses[~refuted]

@@ -5,8 +5,8 @@ That is exact, where lines around the ending would never let branching finish.
 
 import numpy as np
 
+from steerproof.network.curves import smooth_curve
 from steerproof.network.description import Activation, Affine, Network, Operator
-from steerproof.prove.curves import curve_of
 from steerproof.prove.query import Clauses
 from steerproof.prove.rounding import margin
 
@@ -35,7 +35,7 @@ def before(operator: Operator, unsafe: Clauses) -> Clauses | None:
         comparisons = (terms == 2) & (factor == 0) & (offset == 0)
         return unsafe if (comparisons | (terms == 0)).all() else None
     # Comparisons stay behind a curve: where it flattens, float32 makes ties of unequal inputs.
-    if (curve := curve_of(operator)) is None or (terms > 1).any():
+    if (curve := smooth_curve(operator)) is None or (terms > 1).any():
         return None
     matrix, offset, (least, most) = matrix.copy(), offset.copy(), curve.limits
     for gap in zip(*np.nonzero(terms), strict=True):

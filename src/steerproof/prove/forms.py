@@ -11,7 +11,7 @@ from scipy import sparse
 
 from steerproof.network.description import Affine, Conv, Crop, Dense, Pool, Shape, Transpose
 from steerproof.prove.circuit import Matrix
-from steerproof.prove.query import Deadline, Exhausted
+from steerproof.prove.deadline import DENSE_PRODUCT, Deadline, Exhausted
 
 MAX_ENTRIES = 50_000_000  # of one matrix: 600 MB
 
@@ -66,10 +66,11 @@ def mapped(x: Form, weights: Matrix, constant: np.ndarray) -> Form:
     return Form(sparse.csr_array(product), constant, centre - radius, centre + radius)
 
 
-def dense(operator: Dense, x: Form) -> Form:
+def dense(operator: Dense, x: Form, deadline: Deadline) -> Form:
     kernel = np.asarray(operator.kernel)
     constant = (x.constant.reshape(-1, len(kernel)) @ kernel + operator.bias).ravel()
     positions = len(x.constant) // len(kernel)
+    deadline.spend(kernel.size + x.matrix.nnz * kernel.shape[1] / 2)
     if positions > 1:
         check_size(positions * kernel.size)
         return mapped(x, sparse.kron(sparse.eye_array(positions), kernel.T, "csr"), constant)
@@ -99,8 +100,8 @@ def convolve(operator: Conv, x: Form, shape: Shape, deadline: Deadline) -> Form:
     live, lengths = np.append(x.varies, False)[reads], np.zeros(len(reads), int)
     values, variables, entries = [np.empty(0)], [np.empty(0, "i4")], 0
     for position in np.flatnonzero(live.any(axis=1)):
-        deadline.check()
         used, block = compacted(x.matrix[reads[position, live[position]]])
+        deadline.spend(1.2e5 + block.size * (3 + channels * DENSE_PRODUCT))
         check_size(entries := entries + channels * len(used))
         values.append((kernel[live[position]].T @ block).ravel())
         variables.append(np.tile(used, channels))

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from steerproof.prove.query import Exhausted
+from steerproof.prove.deadline import Exhausted
 
 MAX_BYTES = 2**30
 Batch = TypeVar("Batch", bound=Any)  # a named tuple of arrays, whose last axis is the domain

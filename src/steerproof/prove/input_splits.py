@@ -7,9 +7,10 @@ import numpy as np
 from steerproof.prove import leaves, linear
 from steerproof.prove.attack import Attack
 from steerproof.prove.circuit import Bounds, Circuit, Problem
+from steerproof.prove.deadline import Deadline
 from steerproof.prove.frontier import Frontier, select
 from steerproof.prove.linear import VALUES_PER_BATCH, Linear, Objective
-from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision
+from steerproof.prove.query import UNKNOWN, UNSAT, Decision
 
 BATCH = 128
 STEPS = 5
@@ -39,8 +40,8 @@ def split_inputs(problem: Problem, attack: Attack, deadline: Deadline) -> Decisi
     frontier = Frontier([Boxes(*circuit.box, *circuit.ranges, everything)])
     size = max(1, VALUES_PER_BATCH // (circuit.units + 1) // problem.clauses)
     while frontier:
-        deadline.check()
         boxes = frontier.pop(min(size, BATCH))
+        deadline.spend(circuit.work(np.count_nonzero(boxes.open), STEPS))
         sensitivity = tighten(circuit, boxes, deadline)
         clauses, owners = np.nonzero(boxes.open)
         lines = linear.relax(boxes.box, boxes.ranges).take(owners)
@@ -77,7 +78,7 @@ def tighten(circuit: Circuit, boxes: Boxes, deadline: Deadline) -> np.ndarray:
         all_lines = linear.relax(boxes.box, boxes.ranges.at(slice(units.start)))
         all_rows, all_owners = np.nonzero(own.unstable)
         for part in linear.batches(front, len(all_rows)):
-            deadline.check()
+            deadline.spend(front.work(2 * (part.stop - part.start)))
             rows, owners = all_rows[part], all_owners[part]
             lines, objective = all_lines.take(owners), linear.objective_of(layer, rows[None])
             opposite = Objective(-objective.coefficients, -objective.offsets, objective.reads)

@@ -23,9 +23,10 @@ from steerproof.network.description import Network
 from steerproof.network.original import in_file_order, original_runner
 from steerproof.network.reading import is_onnx, read_network
 from steerproof.progress import progress
+from steerproof.prove.deadline import Clocked, Exhausted
 from steerproof.prove.decide import decide
 from steerproof.prove.lowering import Unsupported, output_bounds
-from steerproof.prove.query import Deadline, Exhausted, Query, Runner
+from steerproof.prove.query import Query, Runner
 from steerproof.prove.vnnlib import read_property
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Answer(NamedTuple):
 
 def prove(instance: Instance, clock: Clock = time.perf_counter) -> Answer:
     """Decides one instance on one thread. Reading its files counts towards the time."""
-    start, deadline = clock(), Deadline(instance.seconds, clock)
+    start, deadline = clock(), Clocked(instance.seconds, clock)
     file = instance.folder / instance.onnx
     if not is_onnx(file):
         raise InputError(file, "VNN-LIB properties need an ONNX network: export this one")

@@ -1,8 +1,8 @@
 """Interval bounds on a batch of boxes, over whole frames or only the windows that they reach.
 
 `output_interval` works in the precision of its arguments and is differentiable in the box and in
-the weights: train on it. `prover` and `window_prover` give final bounds, in float64 and with the
-margin for the network's own rounding.
+the weights: train on it. `window_prover` gives final bounds, in float64 and with the margin
+for the network's own rounding.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from steerproof.network.description import (
     Operator,
     Tensor,
 )
-from steerproof.network.forward import apply, batch_size
+from steerproof.network.forward import apply
 from steerproof.network.windows import Step, Window, Windowed
 from steerproof.prove.rounding import margin
 
@@ -144,20 +144,6 @@ def final(outputs: Interval) -> Interval:
         raise RuntimeError(f"the Keras backend computed a proof in {low.dtype}")
     room = margin(np.maximum(abs(low), abs(high)).max(axis=-1, keepdims=True))
     return Interval(low - room, high + room)
-
-
-def prover(network: Network) -> Callable[[np.ndarray, np.ndarray], Interval]:
-    """A compiled function from any number of boxes (low, high) to final bounds on the outputs."""
-    loaded, size = precise(network), max(1, batch_size(network) // 4)
-    run = backend.compiled(lambda low, high: output_interval(loaded, Interval(low, high)))
-
-    def prove(low: np.ndarray, high: np.ndarray) -> Interval:
-        box = np.asarray(low, "f8"), np.asarray(high, "f8")
-        batches = ([end[i : i + size] for end in box] for i in range(0, len(low), size))
-        parts = [final(run(*in_float64(batch))) for batch in batches]
-        return Interval(*map(np.concatenate, zip(*parts, strict=True)))
-
-    return prove
 
 
 def window_prover(windowed: Windowed) -> Callable[[np.ndarray, np.ndarray, Window], Interval]:

@@ -11,10 +11,11 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from steerproof.prove.circuit import Bounds, Layer, Problem, variable_bounds
+from steerproof.prove.deadline import Deadline
 from steerproof.prove.linear import relax
-from steerproof.prove.query import Deadline
 
 PENALTY = 1e4  # for leaving the domain, so that an empty one gives a high bound and not an error
+SETUP_WORK = 4e6
 
 
 class Solution(NamedTuple):
@@ -36,7 +37,6 @@ def solve(
     problem: Problem, clause: int, box: Bounds, ranges: Bounds, deadline: Deadline
 ) -> Solution | None:
     """The least that the clause's widest gap can be in this domain."""
-    deadline.check()
     circuit = problem.circuit
     count = circuit.inputs + circuit.units
     before, bias = stacked(circuit.layers, count)
@@ -49,13 +49,16 @@ def solve(
     constants = np.concatenate([offsets, bias, -upper * bias - intercept])
     low, high = variable_bounds(box, ranges)
     is_gap = np.arange(len(constants)) < len(offsets)
+    deadline.spend(SETUP_WORK + 300 * rows.nnz)
+    iteration_work = 2 * rows.nnz + 50 * count
     result = linprog(
         np.append(np.zeros(count), [1, PENALTY]),
         sparse.hstack([rows, -np.column_stack([is_gap, ~is_gap]).astype("f8")]),
         -constants,
         bounds=np.column_stack([[*low, -np.inf, 0], [*high, np.inf, np.inf]]),
-        options={"time_limit": max(deadline.left, 0)},
+        options=deadline.solver_limit(iteration_work),
     )
+    deadline.spend(result.nit * iteration_work)
     if not result.success:
         return None
     multipliers = np.maximum(-result.ineqlin.marginals, 0)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steerproof.prove.circuit import Bounds, Circuit, Layer, Problem
-from steerproof.prove.query import Deadline
+from steerproof.prove.deadline import Deadline
 
 VALUES_PER_BATCH = 2**18  # variables × columns; more would leave the processor's cache
 MIN_COLUMNS = 32
@@ -204,7 +204,7 @@ def value_bounds(
     both, signs = np.tile(rows, 2), np.repeat([1.0, -1.0], len(rows))
     bounds = np.empty(len(both))
     for part in batches(circuit, len(both)):
-        deadline.check()
+        deadline.spend(circuit.work(part.stop - part.start, steps))
         objective = objective_of(layer, both[None, part], signs[part])
         bounds[part] = lower_bound(circuit, lines, objective, steps).bound
     return Bounds(*np.split(bounds * signs, 2))

@@ -7,6 +7,7 @@ becomes a line and a bend.
 import numpy as np
 from scipy import sparse
 
+from steerproof.network.curves import Curve, smooth_curve
 from steerproof.network.description import (
     Activation,
     Add,
@@ -23,10 +24,10 @@ from steerproof.network.description import (
 )
 from steerproof.prove import forms
 from steerproof.prove.circuit import Bend, Bounds, Circuit, Layer, Problem, variable_bounds
-from steerproof.prove.curves import Curve, curve_of
+from steerproof.prove.deadline import Counted, Deadline, Exhausted
 from steerproof.prove.forms import Form
 from steerproof.prove.linear import value_bounds
-from steerproof.prove.query import Deadline, Exhausted, Query
+from steerproof.prove.query import Query
 from steerproof.prove.rounding import OWN_ROUNDING, ROUNDING, margin
 
 DENSE_SHARE = 0.1  # of entries, above which a dense product is faster than a sparse one
@@ -51,15 +52,15 @@ class Lowering:
     def run(self, network: Network) -> Form:
         values = [self.input]
         for node in network.nodes:
-            self.deadline.check()
             operands = [values[i] for i in node.inputs]
+            self.deadline.spend(1e6 + 30 * operands[0].matrix.nnz + 50 * len(operands[0].low))
             values.append(self.apply(node.operator, network.shapes[node.inputs[0]], *operands))
         return values[-1]
 
     def apply(self, operator: Operator, shape: Shape, x: Form, *others: Form) -> Form:
         match operator:
             case Dense():
-                return forms.dense(operator, x)
+                return forms.dense(operator, x, self.deadline)
             case Conv():
                 return forms.convolve(operator, x, shape, self.deadline)
             case Affine():
@@ -80,7 +81,7 @@ class Lowering:
                 return self.relu(x)
             case Activation("leaky_relu", alpha):
                 return forms.add(forms.scaled(x, alpha), forms.scaled(self.relu(x), 1 - alpha))
-            case Activation() if curve := curve_of(operator):
+            case Activation() if curve := smooth_curve(operator):
                 return self.smooth(curve, x)
         raise Unsupported(f"proofs do not support {operator.name} here")
 
@@ -186,7 +187,7 @@ def lower(network: Network, query: Query, steps: int, deadline: Deadline) -> Pro
 
 def output_bounds(network: Network, low: np.ndarray, high: np.ndarray, steps: int = 20) -> Bounds:
     """Final linear bounds on the outputs over one box, with the rounding margin."""
-    lowering = Lowering(low, high, steps, Deadline(np.inf))
+    lowering = Lowering(low, high, steps, Counted(np.inf))
     outputs = lowering.tightened(lowering.run(network))
     room = margin(max(abs(outputs.low).max(), abs(outputs.high).max()))
     return Bounds(outputs.low - room, outputs.high + room)

@@ -1,6 +1,5 @@
 """The question that the decision procedure answers, and its answer."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -46,20 +45,3 @@ class Decision:
 
 
 UNSAT, UNKNOWN = Decision("unsat"), Decision("unknown")
-
-
-class Exhausted(Exception):
-    """The time is up, or the problem is too large to hold."""
-
-
-class Deadline:
-    def __init__(self, seconds: float, clock: Callable[[], float] = time.perf_counter) -> None:
-        self.clock, self.end = clock, clock() + seconds
-
-    @property
-    def left(self) -> float:
-        return self.end - self.clock()
-
-    def check(self) -> None:
-        if self.left <= 0:
-            raise Exhausted

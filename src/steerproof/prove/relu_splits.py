@@ -8,9 +8,10 @@ import numpy as np
 from steerproof.prove import leaves, linear
 from steerproof.prove.attack import Attack
 from steerproof.prove.circuit import Bounds, Problem
+from steerproof.prove.deadline import Deadline
 from steerproof.prove.frontier import Frontier, select
 from steerproof.prove.linear import Duals, Linear, Relaxation
-from steerproof.prove.query import UNKNOWN, UNSAT, Deadline, Decision
+from steerproof.prove.query import UNKNOWN, UNSAT, Decision
 
 BATCH = 128
 ROOT_STEPS, STEPS = 50, 12
@@ -32,8 +33,8 @@ def split_relus(problem: Problem, attack: Attack, deadline: Deadline) -> Decisio
     circuit, decision = problem.circuit, UNSAT
     frontier = Frontier(roots(problem, deadline))
     while frontier:
-        deadline.check()
         domains = frontier.pop(min(BATCH, linear.batch_size(circuit)))
+        deadline.spend(circuit.work(len(domains.clause), STEPS + 2 * CANDIDATES))
         domains, lines, bounds = bounded(problem, domains, STEPS)
         left = np.flatnonzero(~(bounds.bound > problem.room))
         if not len(left):
@@ -63,8 +64,8 @@ def split_relus(problem: Problem, attack: Attack, deadline: Deadline) -> Decisio
 def roots(problem: Problem, deadline: Deadline) -> Iterator[Domains]:
     lines = linear.relax(problem.circuit.box, problem.circuit.ranges)
     for part in linear.batches(problem.circuit, problem.clauses):
-        deadline.check()
         clauses = np.arange(problem.clauses)[part]
+        deadline.spend(problem.circuit.work(len(clauses), ROOT_STEPS))
         _, duals = linear.bound_clauses(problem, lines, clauses, ROOT_STEPS)
         phases = np.zeros(duals.slopes.shape, "i1")
         yield Domains(clauses, phases, duals.slopes, duals.weights, phases.astype("f4"))

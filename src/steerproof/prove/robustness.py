@@ -1,10 +1,9 @@
 """Does a classifier keep its class over a box, or under every change of one pixel?
 
 Values are the network's own inputs, without a batch axis. A witness is an input on which another
-class at least ties. Time limits are CPU seconds, so a busy machine gives the same verdicts.
+class at least ties. `seconds` are counted from the work done, not clocked, so verdicts repeat.
 """
 
-import time
 from itertools import product
 
 import numpy as np
@@ -14,9 +13,10 @@ from steerproof.network.description import Network
 from steerproof.network.forward import forward
 from steerproof.network.windows import Windowed
 from steerproof.prove.circuit import Bounds
+from steerproof.prove.deadline import DENSE_PRODUCT, Counted, Deadline, Exhausted
 from steerproof.prove.decide import decide
 from steerproof.prove.intervals import Interval, window_prover
-from steerproof.prove.query import UNKNOWN, Clauses, Deadline, Decision, Exhausted, Query, Runner
+from steerproof.prove.query import UNKNOWN, Clauses, Decision, Query, Runner
 
 CELLS_PER_BATCH = 512
 MAX_CELLS = 32  # open ones of one pixel; past that, linear bounds are cheaper than more halving
@@ -38,7 +38,7 @@ def over_box(
     network: Network, low: np.ndarray, high: np.ndarray, label: int, seconds: float
 ) -> Decision:
     """For a box of activations, pass the network from that layer on."""
-    network, deadline = network.logits(), Deadline(seconds, time.process_time)
+    network, deadline = network.logits(), Counted(seconds)
     query = Query(low, high, other_class(network, label))
     return decide(network, [query], runner(network), deadline)
 
@@ -60,7 +60,7 @@ class OnePixel:
         label: int,
         seconds: float,
     ) -> Decision:
-        deadline, unsafe = Deadline(seconds, time.process_time), other_class(self.network, label)
+        deadline, unsafe = Counted(seconds), other_class(self.network, label)
         ends = np.sort([np.broadcast_to(end, image.shape[2]) for end in (darkest, brightest)], 0)
         clean = self.windowed.clean(image[None])
 
@@ -105,10 +105,11 @@ class OnePixel:
     ) -> Interval:
         (rows, columns, _), parts = self.network.input_shape, []
         for start in range(0, len(pixels), CELLS_PER_BATCH):
-            deadline.check()
             part = slice(start, start + CELLS_PER_BATCH)
             masks = (np.arange(rows * columns) == pixels[part, None]).reshape(-1, rows, columns)
             window = self.windowed.plan(clean, masks, np.zeros(len(masks), int))
+            # For the centre and the radius, each in float64.
+            deadline.spend(4 * DENSE_PRODUCT * self.windowed.multiplications(window))
             parts.append(self.prove(*colours.at(part), window))
         return Interval(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -98,12 +98,15 @@ def equal_time_table(
 ) -> None:
     names = {method: f"M0 {name}" for method, name in METHOD_NAMES.items()}
     table = pd.concat(pd.read_csv(race, dtype={"scene": str, "model": str}) for race in races)
-    table = table.rename(columns=names | {"control": CONTROL, "iterations": "iterations reached"})
+    times = {f"{method}_seconds": f"{name} (s)" for method, name in METHOD_NAMES.items()}
+    table = table.rename(
+        columns=names | times | {"control": CONTROL, "iterations": "iterations reached"}
+    )
     means = table[list(names.values())].mean()
     caption = (
-        "Both methods at equal time: Algorithm 1, on the same windowed evaluator, is stopped after "
-        "the seconds that fast took. Mean M0: fast {:.2f}°, Algorithm 1 {:.2f}°. ".format(*means)
-        + "Being set by the clock, Algorithm 1's figures vary from run to run. "
+        "Both methods at equal time: Algorithm 1, on the same windowed evaluator, is stopped once "
+        "it has evaluated the network as often as fast did, a gradient counting as three times. "
+        + "Mean M0: fast {:.2f}°, Algorithm 1 {:.2f}°. ".format(*means)
         + data_note(read_scenes(scenes), origins)
     )
     save_table(table, out, caption)

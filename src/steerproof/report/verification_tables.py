@@ -116,11 +116,11 @@ def layer_table(
         f"The layer search at each layer, for at most {rounds} rounds of one feature region, and"
         " two proofs at the input. Verdicts are counted as proved / adversarial / open; open means"
         f" that nothing is known. Of each image's regions, {tried} went to the prover, for"
-        f" {settings['proof_seconds']:g} s each. A region is proved when the class is kept over its"
-        " whole continuous box, the layer's other values being fixed. The image may still flip,"
-        " since a change to the input moves those too. Regions are counted as proved / refuted /"
-        " open; a refuted one holds activations that flip the class, which no image need have."
-        " Rounds, time and L0 are means."
+        f" {settings['proof_seconds']:g} s of work each. A region is proved when the class is kept"
+        " over its whole continuous box, the layer's other values being fixed. The image may still"
+        " flip, since a change to the input moves those too. Regions are counted as proved /"
+        " refuted / open; a refuted one holds activations that flip the class, which no image need"
+        " have. Rounds, time and L0 are means."
     )
     counts = dict.fromkeys(["Z3 queries", "Phases fixed", "Timed out"], "Int64")
     save_table(pd.DataFrame(rows).astype(counts), out, " ".join([lead, *notes]))

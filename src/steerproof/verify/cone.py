@@ -4,38 +4,12 @@ As in `network.windows`, the positions that can change are the rows of a matrix,
 adds their change to its clean result. Z3's workers get these, so nothing here imports Keras.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from steerproof.network.curves import Curve, curve_of
 from steerproof.network.description import Activation, Affine
-
-
-class Curve(NamedTuple):
-    """An activation function and its inverse. Both take the values and the activation's alpha."""
-
-    apply: Callable[[np.ndarray, float], np.ndarray]
-    invert: Callable[[np.ndarray, float], np.ndarray]
-
-
-CURVES = {
-    "relu": Curve(lambda x, _: np.maximum(x, 0), lambda y, _: np.where(y < 0, np.nan, y)),
-    "leaky_relu": Curve(
-        lambda x, alpha: np.where(x < 0, alpha * x, x),
-        lambda y, alpha: np.where(y < 0, y / alpha, y),
-    ),
-    "elu": Curve(
-        lambda x, alpha: np.where(x < 0, alpha * np.expm1(np.minimum(x, 0)), x),
-        lambda y, alpha: np.where(y < 0, np.log1p(y / alpha), y),
-    ),
-    "sigmoid": Curve(lambda x, _: (1 + np.tanh(x / 2)) / 2, lambda y, _: np.log(y / (1 - y))),
-    "tanh": Curve(lambda x, _: np.tanh(x), lambda y, _: np.arctanh(y)),
-    "atan": Curve(
-        lambda x, _: np.arctan(x), lambda y, _: np.where(abs(y) < np.pi / 2, np.tan(y), np.nan)
-    ),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +70,15 @@ class Cone:
         if self.final is None:
             return targets, targets
         with np.errstate(all="ignore"):
-            sums = CURVES[self.final.name].invert(targets, self.final.alpha)
+            sums = known_curve(self.final).inverse(targets)
         return np.where((targets == 0) & (self.final.name == "relu"), -np.inf, sums), sums
 
 
 def activate(activation: Activation, x: np.ndarray) -> np.ndarray:
-    return CURVES[activation.name].apply(x, activation.alpha)
+    return known_curve(activation).value(x)
+
+
+def known_curve(activation: Activation) -> Curve:
+    curve = curve_of(activation)
+    assert curve, "a cone is traced through no other activation"
+    return curve

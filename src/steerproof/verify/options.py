@@ -35,7 +35,7 @@ class Search(Settings):
     prove: Literal["regions", "pixel", "ball"] | None = None
     radius: Annotated[float, Field(gt=0, le=1)] | None = None
     proved_regions: PositiveInt | None = None  # of each image and layer; by default all
-    proof_seconds: PositiveFloat = 10  # of CPU time, for each proof
+    proof_seconds: PositiveFloat = 10  # for each proof, as counted from its work
 
     # These two change the speed alone, and serve the comparisons of section 5.4.
     one_at_a_time: bool = False

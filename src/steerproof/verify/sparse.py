@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steerproof.network.description import Conv, Dense, Network
 from steerproof.verify.evaluator import Survey, rivals
 from steerproof.verify.question import Question, changed_image
 
@@ -54,7 +53,7 @@ def search(question: Question) -> None:
 class MoveSearch:
     def __init__(self, question: Question) -> None:
         self.question, self.clean = question, question.image.ravel()
-        smallness = SMALL_NETWORK / multiplications(question.evaluator.network)
+        smallness = SMALL_NETWORK / question.evaluator.network.multiplications
         self.effort = question.settings.effort * min(1, smallness) ** 0.25
         self.rivals = rivals(question.logits, question.label)[: self.scaled(RIVALS)]
         self.errors = np.zeros((len(self.rivals), 2 * self.clean.size), "f4")
@@ -206,11 +205,3 @@ def largest(scores: np.ndarray, count: int) -> np.ndarray:
 
 def first(entry: tuple) -> float:
     return entry[0]
-
-
-def multiplications(network: Network) -> int:
-    return sum(
-        node.operator.kernel.size * math.prod(shape[:-1])
-        for node, shape in zip(network.nodes, network.shapes[1:], strict=True)
-        if isinstance(node.operator, Conv | Dense)
-    )

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from steerproof.errors import InputError
+from steerproof.network.curves import curve_of
 from steerproof.network.description import Activation, Affine, Conv, Network, Pool
 from steerproof.network.forward import LOWEST
 from steerproof.network.windows import dense_head, is_maximum, patches
-from steerproof.verify.cone import CURVES, Cone, Stage, Taps
+from steerproof.verify.cone import Cone, Stage, Taps
 
 
 class Link(NamedTuple):
@@ -93,7 +94,7 @@ def link(network: Network, value: int) -> Link:
             table = patches(positions.reshape(1, *shape[:2]), operator, -1).reshape(-1, taps)
             return Link(value, value + 1, table, sliding_kernel(operator, shape[-1]), None)
         if isinstance(operator, Affine) or (
-            isinstance(operator, Activation) and operator.name in CURVES
+            isinstance(operator, Activation) and curve_of(operator)
         ):
             return Link(value, value + 1, positions[:, None], None, operator)
         result, kernel = dense_head(network, value)
