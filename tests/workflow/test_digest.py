@@ -1,3 +1,5 @@
+import ast
+import re
 import subprocess
 import sys
 
@@ -31,7 +33,21 @@ def digest_of(tmp_path, monkeypatch):
 def test_the_digest_follows_imports_and_ignores_the_rest(digest_of):
     assert digest_of(leaf="x = 2") != digest_of()
     assert digest_of(other="y = 2") == digest_of()
-    assert digest_of(leaf="x  =  1  # why") == digest_of()
+    assert digest_of(leaf="# it's so\n\nx = 1  # why") == digest_of()
+    assert digest_of(leaf='x = "# 1"') != digest_of(leaf='x = "# 2"')
+
+
+def test_the_scan_loses_no_code_and_no_import_of_the_package():
+    for file in digest.PACKAGE.rglob("*.py"):
+        (code, imported), tree = digest.scan(file), ast.parse(file.read_bytes())
+        assert ast.dump(ast.parse(code)) == re.sub(r"(\\n)+", r"\\n", ast.dump(tree))
+        modules = [
+            module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for module in (node.module, *(f"{node.module}.{name.name}" for name in node.names))
+        ]
+        assert imported >= set(filter(None, map(digest.source_file, modules))), file
 
 
 def test_restyling_a_figure_recomputes_nothing():

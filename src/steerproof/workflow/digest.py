@@ -1,11 +1,15 @@
 """A digest of the code behind a result, since Snakemake does not watch imported modules."""
 
-import ast
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# Patterns, since parsing the package would add a second to every start of Snakemake.
+STRINGS = '"{3}(?s:.*?)"{3}', r'"(?:\\.|[^"\\])*"', r"'(?:\\.|[^'\\])*'"
+STRING_OR_COMMENT = re.compile(f"({'|'.join(STRINGS)})|#.*")
+IMPORT = re.compile(r"^ *(?:from|import) ([\w.]+)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
 def source_file(module: str) -> Path | None:
@@ -18,15 +22,13 @@ def source_file(module: str) -> Path | None:
 
 @cache
 def scan(file: Path) -> tuple[str, frozenset[Path]]:
-    """The file's code without comments or layout, and the files of ours that it imports."""
-    tree = ast.parse(file.read_bytes())
+    """The file's code without comments or empty lines, and the files of ours that it imports."""
+    code = STRING_OR_COMMENT.sub(lambda found: found[1] or "", file.read_text("utf-8"))
     modules = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            modules += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            modules += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return ast.dump(tree), frozenset(filter(None, map(source_file, modules)))
+    for module, names in IMPORT.findall(code):
+        modules += [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
+    lines = "\n".join(filter(None, map(str.rstrip, code.splitlines())))
+    return lines, frozenset(filter(None, map(source_file, modules)))
 
 
 def dependencies(module: str) -> set[Path]:
