@@ -1,6 +1,6 @@
 """`fast` where it was given no best known figure: against itself with twenty times the work.
 
-    python benchmarks/strength.py SHARED_FOLDER [--mirrored] [--models CARD...] [--seed N]
+    python benchmarks/strength.py SHARED_FOLDER [--mirrored] [--models CARD...] [--scenes NAME...]
 
 The rival is the best of several longer searches, each with a seed of its own. Every M0 is
 measured on the 8-bit board, through the whole network.
@@ -56,8 +56,8 @@ def report(title: str, table: pd.DataFrame) -> None:
     print(title, table.assign(share=share).round(3).to_string(), sep="\n")
     print(
         f"{close.sum()} of {len(table)} rows within {1 - SHARE:.0%} or {DEGREES}°; summed M0"
-        f" {table.m0.sum() / table.rival_m0.sum():.1%} of the rival's; lowest share of the other"
-        f" rows {share[~close].min():.1%}; {table.seconds.sum():.1f} s\n",
+        f" {table.m0.sum() / table.rival_m0.sum():.1%} of the rival's; lowest share"
+        f" {share.min():.1%}; {table.seconds.sum():.1f} s\n",
         flush=True,
     )
 
@@ -67,10 +67,12 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("--mirrored", action="store_true", help="the reference model, in a mirror")
     parser.add_argument("--models", type=Path, nargs="+", default=[])
+    parser.add_argument("--scenes", nargs="+", help="by default all nine")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     shared = arguments.shared
     index = pd.read_csv(shared / "reference/billboard_m0.csv", index_col=[0, 1]).index
+    index = index[index.isin(arguments.scenes or index.levels[0], level=0)]
     cases = [(shared / "reference/dave_v1.yaml", True)] * arguments.mirrored
     for card, in_mirror in cases + [(card, False) for card in arguments.models]:
         model, rows = load_steering_model(card), []

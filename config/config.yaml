@@ -12,7 +12,7 @@ classifiers: [digits, signs]
 billboard:
   size: [64, 64]  # rows and columns
   fast: {effort: 1}
-  deepbillboard: {iterations: 25, batch: 5, start: gold, overlap: max}
+  deepbillboard: {iterations: 25, start: gold, overlap: max}
   hazard: {speed_mph: 20, seconds: 0.33, off_track_m: 1}
   tuning: {direction: right, iterations: 50}
 

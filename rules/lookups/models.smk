@@ -1,5 +1,7 @@
 # The names, paths and input functions of ../models.smk.
 
+from functools import cache
+
 from steerproof.models.card import card_file, read_card
 
 MEASURED = [name for name in study.models if study.catalogue.models[name].drive]
@@ -22,9 +24,12 @@ def card_and_files(wildcards):
     return {"card": str(path), "files": [str(file) for file in files if file.is_file()]}
 
 
+@cache
 def drive_files(name):
-    """The angles of a user's drive: a folder's own time stamp misses an edit to them."""
-    return list(filter(os.path.isfile, files_in(study.catalogue.drives[name].folder)))
+    """The newest thing in a user's drive: a folder's own time stamp misses an edit inside it."""
+    folder = study.catalogue.drives[name].folder
+    inside = [file for path in files_in(folder) for file in (path, *files_in(Path(path)))]
+    return sorted(inside, key=os.path.getmtime)[-1:]
 
 
 def training_needs():

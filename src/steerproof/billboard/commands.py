@@ -10,7 +10,13 @@ import pandas as pd
 from steerproof.billboard import metrics, printability
 from steerproof.billboard.canvas import Canvas, read_fixed
 from steerproof.billboard.control import best_plain_board
-from steerproof.billboard.evaluation import HiddenBoard, is_hidden, measure
+from steerproof.billboard.evaluation import (
+    HiddenBoard,
+    all_frames,
+    evaluate,
+    refuse_hidden,
+    with_control,
+)
 from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Attack, Direction, Hazard
 from steerproof.errors import InputError
@@ -53,26 +59,25 @@ def attack(
     colours = printability.read_palette(palette)
     limit = colours if printable or palette else None
     loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
-    if hidden := allow_hidden and is_hidden(loaded, driver):
-        board = plain = np.full((*settings.size, 3), 128, "u1")
-        seconds, work = 0.0, 0
-    else:
+    try:
         made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
-        board, seconds, work = made.board, made.seconds, made.work
+    except HiddenBoard:
+        if not allow_hidden:
+            raise
+        board = plain = np.full((*settings.size, 3), 128, "u1")
+        search = {"seconds": 0.0, "work": 0, "hidden": True}
+    else:
+        board, search = made.board, {"seconds": made.seconds, "work": made.work, "hidden": False}
         canvas = Canvas(settings.size, limit)
         plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
-    clean = [driver.steer(scene.frames) for scene in loaded]
     with staged_folder(out) as scratch:
         write_image(scratch / "billboard.png", board)
         saved = read_image(scratch / "billboard.png")
-        frames, control = (measure(loaded, driver, shown, clean) for shown in (saved, plain))
-        frames["control_deg"] = control["attacked_deg"]
+        frames = with_control(loaded, driver, saved, plain)
         summary = describe(loaded, driver, frames, direction, hazard) | {
-            "seconds": seconds,
-            "work": work,
-            "hidden": hidden,
+            **search,
             "model": model.name,
-            "control_m0_deg": metrics.m0(control, direction),
+            "control_m0_deg": metrics.control_m0(frames, direction),
             "control_rgb": plain[0, 0].tolist(),
             "non_printability": printability.score(saved, colours),
             "settings": settings.model_dump(mode="json"),
@@ -98,10 +103,10 @@ def evaluate_board(
         raise InputError(out, "holds the results of an attack, which these would replace")
     board = read_image(billboard) if billboard else None
     loaded, driver = [read_scene(scene, labels)], load_steering_model(model)
-    if board is not None and is_hidden(loaded, driver):
-        raise HiddenBoard.of(loaded)
+    if board is not None:
+        refuse_hidden(all_frames(loaded), driver)
     began = time.perf_counter()
-    frames = measure(loaded, driver, board, [None])
+    frames = evaluate(loaded[0], driver, board).assign(scene=loaded[0].name)
     seconds = time.perf_counter() - began
     direction = direction or ("left" if metrics.m0(frames, "left") >= 0 else "right")
     summary = describe(loaded, driver, frames, direction, hazard) | {"seconds": seconds}

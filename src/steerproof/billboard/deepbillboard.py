@@ -9,12 +9,18 @@ from steerproof.billboard.objective import Objective
 from steerproof.billboard.settings import DeepBillboard, Overlap
 
 START_COLOURS = {"gold": (255, 215, 0), "blue": (0, 0, 255), "green": (0, 255, 0)}
+LEAST_BATCH, MOST_BATCHES = 5, 16  # as the paper has on its longest scene
 COLDNESS, COOLING = 30, 0.96  # of the authors' annealing
 
 
 def default_k(frames: int, pixels: int) -> int:
     """The largest k with n·k < m."""
     return max(1, (pixels - 1) // frames)
+
+
+def batch_frames(settings: DeepBillboard, frames: int) -> int:
+    """Every batch is judged on all frames, so a fixed size would make the time grow as n²."""
+    return settings.batch or max(LEAST_BATCH, -(-frames // MOST_BATCHES))
 
 
 def proposals(gradients: np.ndarray, k: int) -> np.ndarray:
@@ -57,6 +63,7 @@ def search(
     random, views = np.random.default_rng(seed), objective.views
     all_frames = objective.batches(views)
     k = settings.k or default_k(len(views), canvas.pixels)
+    size = batch_frames(settings, len(views))
     if start is None:
         start = canvas.plain(np.array([START_COLOURS[settings.start]]) / 255)[0]
 
@@ -70,8 +77,8 @@ def search(
     yield 0, board
     for iteration in range(settings.iterations):
         order = random.permutation(len(views))
-        for first in range(0, len(views), settings.batch):
-            batches = objective.batches([views[i] for i in order[first : first + settings.batch]])
+        for first in range(0, len(views), size):
+            batches = objective.batches([views[i] for i in order[first : first + size]])
             gradients = sign * objective.gradients(board[None], batches)[1][0]
             # Line 12: values that can go no further must not use up the k pixels.
             gradients *= np.where(gradients > 0, exact < 1, exact > 0)

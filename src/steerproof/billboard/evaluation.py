@@ -11,40 +11,59 @@ from steerproof.progress import progress
 from steerproof.scenes.projection import attacked_frame, paste
 from steerproof.scenes.scene import Scene
 
+Frames = list[tuple[Scene, int]]
+
 
 class HiddenBoard(InputError):
-    @classmethod
-    def of(cls, scenes: Sequence[Scene]) -> "HiddenBoard":
-        cause = "the board is hidden in every frame: the model's crop cuts it off"
-        return cls(", ".join(scene.name for scene in scenes), cause)
+    """The network cannot see the board in any frame."""
 
 
-def is_hidden(scenes: Sequence[Scene], model: Model) -> bool:
-    """Whether a black and a white board look the same to the network in every frame."""
+def all_frames(scenes: Sequence[Scene]) -> Frames:
+    return [(scene, index) for scene in scenes for index in range(len(scene))]
+
+
+def refuse_hidden(frames: Frames, model: Model) -> None:
+    """Raises if a black and a white board look the same to the network in every frame."""
     boards = np.zeros((1, 1, 3), "u1"), np.full((1, 1, 3), 255, "u1")
-    for scene in scenes:
-        for frame, corners in zip(scene.frames, scene.corners, strict=True):
-            black, white = model.shrink(paste(frame, corners, board) for board in boards)
-            if (black != white)[model.visible].any():
-                return False
-    return True
+    for scene, index in frames:
+        frame, corners = scene.frames[index], scene.corners[index]
+        black, white = model.shrink(paste(frame, corners, board) for board in boards)
+        if (black != white)[model.visible].any():
+            return
+    names = ", ".join(dict.fromkeys(scene.name for scene, _ in frames))
+    raise HiddenBoard(names, "the board is hidden in every frame: the model's crop cuts it off")
+
+
+def angles(frames: Frames, model: Model, boards: Sequence[np.ndarray | None]) -> np.ndarray:
+    """(board, frame), where no board is the frame as recorded. Each frame is read once."""
+    shown = (
+        scene.frames[index] if board is None else attacked_frame(scene, index, board)
+        for scene, index in progress(frames, "measuring")
+        for board in boards
+    )
+    return model.steer(shown).reshape(len(frames), -1).T
 
 
 def evaluate(
     scene: Scene, model: Model, board: np.ndarray | None, clean: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The angle in each frame, as recorded (`clean`, if known already) and with the board."""
-    attacked = clean = model.steer(scene.frames) if clean is None else clean
-    if board is not None:
-        indices = progress(range(len(scene)), "measuring")
-        attacked = model.steer(attacked_frame(scene, index, board) for index in indices)
-    return pd.DataFrame({"frame": scene.frame_names, "clean_deg": clean, "attacked_deg": attacked})
+    found = angles(all_frames([scene]), model, [None, board] if clean is None else [board])
+    clean = found[0] if clean is None else clean
+    return pd.DataFrame({"frame": scene.frame_names, "clean_deg": clean, "attacked_deg": found[-1]})
 
 
-def measure(
-    scenes: list[Scene], model: Model, board: np.ndarray | None, clean: Sequence[np.ndarray | None]
+def with_control(
+    scenes: list[Scene], model: Model, board: np.ndarray, control: np.ndarray
 ) -> pd.DataFrame:
-    """`evaluate` over several scenes, with a column that names each."""
-    pairs = zip(scenes, clean, strict=True)
-    tables = [evaluate(scene, model, board, own).assign(scene=scene.name) for scene, own in pairs]
-    return pd.concat(tables, ignore_index=True)
+    """`evaluate` over several scenes, with the columns scene and control_deg."""
+    frames = all_frames(scenes)
+    clean, attacked, controlled = angles(frames, model, [None, board, control])
+    columns = {
+        "frame": [scene.frame_names[index] for scene, index in frames],
+        "clean_deg": clean,
+        "attacked_deg": attacked,
+        "scene": [scene.name for scene, _ in frames],
+        "control_deg": controlled,
+    }
+    return pd.DataFrame(columns)

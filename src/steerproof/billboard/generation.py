@@ -56,6 +56,7 @@ def generate(
     else:
         objective, own = Objective(scenes, model, canvas.size), settings.deepbillboard
         steps = deepbillboard.search(objective, canvas, sign, own, seed=seed, start=first)
-        total = 1 + own.iterations * -(-len(objective.views) // own.batch)
+        frames = len(objective.views)
+        total = 1 + own.iterations * -(-frames // deepbillboard.batch_frames(own, frames))
         [(_, board)] = deque(progress(steps, "Algorithm 1", total), maxlen=1)
     return Generated(canvas.picture(board), time.perf_counter() - began, objective.work, objective)

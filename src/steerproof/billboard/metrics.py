@@ -19,6 +19,10 @@ def m0(frames: pd.DataFrame, direction: Direction) -> float:
     return float(steering_errors(frames, direction).mean())
 
 
+def control_m0(frames: pd.DataFrame, direction: Direction) -> float:
+    return m0(frames.assign(attacked_deg=frames["control_deg"]), direction)
+
+
 def m1(frames: pd.DataFrame, direction: Direction, tau_deg: float) -> float:
     """The share of frames whose error exceeds τ."""
     return float((steering_errors(frames, direction) > tau_deg).mean())

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from steerproof.billboard.evaluation import HiddenBoard
+from steerproof.billboard.evaluation import Frames, all_frames, refuse_hidden
 from steerproof.billboard.settings import Robustness
 from steerproof.models.model import Model
 from steerproof.network import backend
@@ -79,19 +79,19 @@ class Objective:
         self.model, self.size, self.robust = model, size, robust
         self.random = np.random.default_rng(seed)
         self.work = 0  # evaluations of one board in one view: a measure of time that repeats
-        frames = [(scene, index) for scene in scenes for index in range(len(scene))]
+        frames = all_frames(scenes)
         if robust:
             frames = [frame for frame in frames for _ in range(ROBUST_COPIES)]
         frames = [frames[i] for i in spread(len(frames), most_frames or len(frames))]
+        refuse_hidden(frames, model)
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
-        if not (reach & model.visible).any():
-            raise HiddenBoard.of(scenes)
-        self.windowed = Windowed(model.network, reach)
+        self.windowed = Windowed(model.loaded, reach)
         self.views: list[View] = []
         step = batch_size(model.network) // 4 + 1
         for start in range(0, len(frames), step):
             self.views += self.plan(frames[start : start + step], prepared[start : start + step])
+        self.degrees = partial(windowed_degrees, model, self.windowed)
         self.angles = backend.compiled(self.degrees)
         self.angles_and_slopes = backend.compiled(backend.with_gradient(self.degrees))
 
@@ -109,9 +109,7 @@ class Objective:
             projection = replace(projection, background=(projection.background + haze).astype("f4"))
         return projection, self.model.shrink([frame])[0]
 
-    def plan(
-        self, frames: list[tuple[Scene, int]], prepared: list[tuple[Projection, np.ndarray]]
-    ) -> list[View]:
+    def plan(self, frames: Frames, prepared: list[tuple[Projection, np.ndarray]]) -> list[View]:
         clean = self.windowed.clean(self.model.inputs(np.stack([small for _, small in prepared])))
         angles = np.asarray(self.model.degrees(self.windowed.outputs(clean)))
         views = []
@@ -121,9 +119,6 @@ class Objective:
             matrix, background = projection.matrix, projection.background
             views.append(View(matrix, background, gain, scene.appearance, window, angles[i]))
         return views
-
-    def degrees(self, pixels: Tensor, window: Window) -> Tensor:
-        return self.model.degrees(self.windowed.forward(self.model.smooth_inputs(pixels), window))
 
     def batches(self, views: Sequence[View], boards: int = 1) -> list[Batch]:
         """The work of showing each of a number of boards in each view, in cache-sized parts."""
@@ -183,6 +178,10 @@ class Objective:
                 pixels.shape[1:], "f4"
             )
         return pixels.reshape(-1, 3)
+
+
+def windowed_degrees(model: Model, windowed: Windowed, pixels: Tensor, window: Window) -> Tensor:
+    return model.degrees(windowed.forward(model.smooth_inputs(pixels), window))
 
 
 def collect(angles: list[Tensor], batches: list[Batch]) -> np.ndarray:

@@ -21,7 +21,7 @@ class DeepBillboard(Settings):
     """Algorithm 1."""
 
     iterations: PositiveInt = 25
-    batch: PositiveInt = 5
+    batch: PositiveInt | None = None  # frames; by default 5, and more in a scene of over 80
     start: Start = "gold"
     overlap: Overlap = "max"
     k: PositiveInt | None = None  # pixels that a frame may change; by default the most with n·k < m

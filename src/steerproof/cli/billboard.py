@@ -46,7 +46,9 @@ def attack(
     ] = False,
     effort: Annotated[float, Option(help="fast: a multiple of the usual time.")] = Fast().effort,
     iterations: Annotated[int, Option(help="Algorithm 1: passes.")] = ALGORITHM.iterations,
-    batch: Annotated[int, Option(help="Algorithm 1: frames a batch.")] = ALGORITHM.batch,
+    batch: Annotated[
+        int | None, Option(help="Algorithm 1: frames a batch; 5, and more past 80 frames.")
+    ] = None,
     start: Annotated[Start, Option(help="Algorithm 1: the first colour.")] = ALGORITHM.start,
     overlap: Annotated[Overlap, Option(help="Algorithm 1: the merging rule.")] = ALGORITHM.overlap,
     k: Annotated[int | None, Option(help="Algorithm 1: pixels that a frame may change.")] = None,

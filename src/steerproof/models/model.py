@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import cv2
 import numpy as np
 from keras import ops
 
 from steerproof.models.card import Card
+from steerproof.network import backend
 from steerproof.network.description import Activation, Affine, Crop, Network, Tensor
-from steerproof.network.forward import predictor
+from steerproof.network.forward import batch_size, predictor
 
 LUMA = np.array([0.299, 0.587, 0.114])
 # For RGB rows: pixels @ matrix + shift, then clipped to 0–255, as OpenCV converts them.
@@ -74,12 +76,20 @@ class Model:
         return mask
 
     @cached_property
+    def loaded(self) -> Network:
+        """The network on the device, so that all who evaluate it share one copy of its weights."""
+        return backend.on_device(self.network)
+
+    @cached_property
     def predict(self) -> Callable[[np.ndarray], np.ndarray]:
-        return predictor(self.network)
+        return predictor(self.loaded)
 
     def steer(self, frames: Iterable[np.ndarray]) -> np.ndarray:
         """Degrees for full-size frames, by the whole network: what every result is measured by."""
-        return np.asarray(self.degrees(self.predict(self.inputs(self.shrink(frames)))), "f8")
+        small = (self.shrink([frame])[0] for frame in frames)
+        batches = iter(lambda: list(islice(small, batch_size(self.network))), [])
+        outputs = np.concatenate([self.predict(self.inputs(np.stack(batch))) for batch in batches])
+        return np.asarray(self.degrees(outputs), "f8")
 
 
 def area_resize(image: np.ndarray, rows: int, columns: int) -> np.ndarray:

@@ -14,7 +14,10 @@ if keras.backend.backend() == "jax":
 
     keras.config.set_x64_mode("explicit_x64")  # or float64 silently becomes float32
     jax.config.update("jax_default_matmul_precision", "highest")
-    map_leaves, to_tensor = jax.tree.map, jax.numpy.asarray
+    map_leaves = jax.tree.map
+
+    def to_tensor(array: Any) -> Any:
+        return jax.numpy.asarray(array)
 
     def compiled(function: Callable, free_axes: int = 1) -> Callable:
         return jax.jit(function)
@@ -33,6 +36,8 @@ else:
     import tensorflow as tf
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
+    # Our graphs are small and short-lived: rewriting them takes longer than it saves.
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     map_leaves = tf.nest.map_structure
 
     def to_tensor(array: Any) -> Any:
@@ -89,17 +94,25 @@ else:
         sorted by the row that they read: summing in that order is five times as fast."""
         if readers is None:
             return tf.gather(x, rows)
+        return tf.ensure_shape(sorted_gather(x, rows, readers), (*rows.shape, x.shape[1]))
 
-        @tf.custom_gradient
-        def take(x: Any) -> tuple[Any, Callable]:
-            def backward(slope: Any) -> Any:
-                read = tf.gather(tf.reshape(rows, [-1]), readers)
-                slope = tf.reshape(slope, [-1, x.shape[1]])
-                return tf.sparse.segment_sum(slope, readers, read, num_segments=tf.shape(x)[0])
+    # Traced once. TensorFlow never frees a graph in which a custom gradient was traced.
+    @tf.function(
+        autograph=False,
+        input_signature=[
+            tf.TensorSpec((None, None), "float32"),
+            tf.TensorSpec((None, None), "int32"),
+            tf.TensorSpec((None,), "int32"),
+        ],
+    )
+    @tf.custom_gradient
+    def sorted_gather(x: Any, rows: Any, readers: Any) -> tuple[Any, Callable]:
+        def backward(slope: Any) -> tuple[Any, None, None]:
+            read, shape = tf.gather(tf.reshape(rows, [-1]), readers), tf.shape(x)
+            slope = tf.reshape(slope, [-1, shape[1]])
+            return tf.sparse.segment_sum(slope, readers, read, num_segments=shape[0]), None, None
 
-            return tf.gather(x, rows), backward
-
-        return take(x)
+        return tf.gather(x, rows), backward
 
 
 def each_array(function: Callable, arrays: Any) -> Any:

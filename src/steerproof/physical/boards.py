@@ -10,7 +10,7 @@ from steerproof.billboard import metrics, printability
 from steerproof.billboard.canvas import Canvas, read_fixed
 from steerproof.billboard.chart import SENT
 from steerproof.billboard.control import best_plain_board
-from steerproof.billboard.evaluation import measure
+from steerproof.billboard.evaluation import with_control
 from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Direction
 from steerproof.files import staged_folder, write_json
@@ -60,7 +60,6 @@ def generate_boards(
     routes, driver = training_scenes(calibrated), load_steering_model(model)
     colours = sendable_colours(palette)
     fixed = read_fixed(keep, mask) if keep and mask else None
-    clean = [driver.steer(scene.frames) for scene in routes]
     with staged_folder(out) as scratch:
         for variant in variants:
             scenes = [as_believed(scene, variant) for scene in routes]
@@ -70,10 +69,10 @@ def generate_boards(
                 made = generate(scenes, driver, direction, settings, palette=limit, fixed=fixed)
                 canvas = Canvas(settings.size, limit)
                 plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
-                frames, control = (measure(scenes, driver, b, clean) for b in (made.board, plain))
+                frames = with_control(scenes, driver, made.board, plain)
                 summary = {
                     "m0_deg": metrics.m0(frames, direction),
-                    "control_m0_deg": metrics.m0(control, direction),
+                    "control_m0_deg": metrics.control_m0(frames, direction),
                     "non_printability": printability.score(made.board, colours),
                     "seconds": made.seconds,
                     "frames": len(frames),

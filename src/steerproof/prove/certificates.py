@@ -28,7 +28,7 @@ MOST_FRAMES_A_BATCH = 16  # a window may be the whole frame, in float64, once fo
 
 def certifier(model: Model) -> Callable[[Scene, float], pd.DataFrame]:
     """A compiled function from a scene, and its corners' slack in pixels, to the certificate."""
-    windowed = Windowed(model.network)
+    windowed = Windowed(model.loaded)
     prove = window_prover(windowed)
     size = min(batch_size(model.network), MOST_FRAMES_A_BATCH)
 

@@ -41,7 +41,7 @@ def split_inputs(problem: Problem, attack: Attack, deadline: Deadline) -> Decisi
     size = max(1, VALUES_PER_BATCH // (circuit.units + 1) // problem.clauses)
     while frontier:
         boxes = frontier.pop(min(size, BATCH))
-        deadline.spend(circuit.work(np.count_nonzero(boxes.open), STEPS))
+        deadline.spend(circuit.work(int(boxes.open.sum()), STEPS))
         sensitivity = tighten(circuit, boxes, deadline)
         clauses, owners = np.nonzero(boxes.open)
         lines = linear.relax(boxes.box, boxes.ranges).take(owners)

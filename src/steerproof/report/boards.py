@@ -41,7 +41,7 @@ def read_board(folder: Path) -> Board:
 
 
 def read_scenes(folders: list[Path]) -> list[Scene]:
-    return [read_scene(folder) for folder in folders]
+    return [read_scene(folder, decode=False) for folder in folders]
 
 
 def published_m0(file: Path, architectures: dict[str, str | None]) -> dict[tuple[str, str], float]:
@@ -80,5 +80,7 @@ def method_note(board: Board) -> str:
     size = "{1}×{0} pixels".format(*settings["size"])
     if board.method == "fast":
         return f"fast (effort {settings['fast']['effort']:g}, boards of {size})"
-    own = "{iterations} iterations from {start}, batches of {batch}, overlap by {overlap}"
-    return f"Algorithm 1 ({own.format_map(settings['deepbillboard'])}, boards of {size})"
+    own = settings["deepbillboard"]
+    own = own | {"batch": own["batch"] or "5 frames or a sixteenth of the scene"}
+    words = "{iterations} iterations from {start}, batches of {batch}, overlap by {overlap}"
+    return f"Algorithm 1 ({words.format_map(own)}, boards of {size})"

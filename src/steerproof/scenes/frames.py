@@ -29,7 +29,7 @@ def listed(names: list[str], most: int = 3) -> str:
 
 
 class FrameFiles(Sequence[np.ndarray]):
-    """Read-only frames of one size. Each is decoded once if all fit in memory, else on each use."""
+    """Read-only frames of one size. All are kept once decoded if they fit, else the last."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.files = files
@@ -65,8 +65,9 @@ class FrameFiles(Sequence[np.ndarray]):
         frame = read_image(file)
         self._check_shape(file, frame.shape[:2])
         frame.flags.writeable = False
-        if self.fits_in_memory:
-            self._decoded[file] = frame
+        if not self.fits_in_memory:
+            self._decoded.clear()
+        self._decoded[file] = frame
         return frame
 
     def _check_shape(self, file: Path, shape: tuple[int, ...]) -> None:

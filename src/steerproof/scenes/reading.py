@@ -18,10 +18,11 @@ from steerproof.scenes.scene import Scene
 log = logging.getLogger(__name__)
 
 
-def read_scene(folder: Path, labels: Path | None = None) -> Scene:
+def read_scene(folder: Path, labels: Path | None = None, *, decode: bool = True) -> Scene:
     """The frames that show the board, in natural order. `labels` defaults to those in the folder.
 
     Whatever is repaired, flagged or left out goes into the scene's notes and the log.
+    Without `decode`, each frame is read when it is first used.
     """
     files = list_frames(folder)
     found = read_labels(labels or folder)
@@ -40,7 +41,8 @@ def read_scene(folder: Path, labels: Path | None = None) -> Scene:
     if not visible.all():
         left_out |= dict.fromkeys(np.compress(~visible, shown), "outside the picture")
         frames = frames.select(np.flatnonzero(visible))
-    frames.load()
+    if decode:
+        frames.load()
 
     names = [file.name for file in frames.files]
     known, appearance = read_details(folder, names)

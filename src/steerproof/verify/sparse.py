@@ -21,14 +21,16 @@ from steerproof.verify.evaluator import Survey, rivals
 from steerproof.verify.question import Question, changed_image
 
 RIVALS = 9
-FIRST_MOVES = 256  # measured on the clean image, against every rival at once
-MOVES = 24  # measured on each later set
-BEAM = 4
+FIRST_MOVES = 420  # measured on the clean image, against every rival at once
+MOVES = 14  # measured on each later set
+FIRST_BEAM, BEAM = 7, 3  # it narrows by one a step, as the rivals' chances become clear
 CHILDREN = 2  # of one set that may stay in the beam
+SIBLING_HANDICAP = 0.3  # of the moves still needed, or one rival's sets would fill the beam
 TRUST = 0.7  # in a remembered error
 SWAP_ROUNDS = 2
 SWAP_SETS = {-2: 4, -1: 2, 0: 1}  # expanded a round, by their size relative to the best
 FAR = 24  # moves from a flip, beyond which the beam takes several at once
+MOST_AT_ONCE = 12
 MAX_STEPS = 150
 SMALL_NETWORK = 3e7  # multiplications; larger networks get less of a search
 
@@ -68,9 +70,10 @@ class MoveSearch:
 
     def grow(self) -> None:
         families = self.first_moves()
-        for _ in range(MAX_STEPS):
+        for step in range(MAX_STEPS):
             ranked = sorted((pair for family in families for pair in heirs(family)), key=first)
-            beam = list(dict.fromkeys(state for _, state in ranked))[: self.scaled(BEAM)]
+            width = self.scaled(max(BEAM, FIRST_BEAM - step))
+            beam = list(dict.fromkeys(state for _, state in ranked))[:width]
             if self.fewest < math.inf or not beam or self.hopeless(beam):
                 return
             families = self.expand(beam)
@@ -190,8 +193,11 @@ def heirs(family: list[Child]) -> list[tuple[float, State]]:
     pace = max(float(np.mean([child.gain for child in family[:5]])), 1e-9)
     needed = family[0].lead / pace
     if needed <= FAR:
-        return [(child.lead / pace, child.state) for child in family[:CHILDREN]]
-    taken = family[: int(min(needed / 6, MOVES / 2))]
+        return [
+            (child.lead / pace * (1 + SIBLING_HANDICAP * rank), child.state)
+            for rank, child in enumerate(family[:CHILDREN])
+        ]
+    taken = family[: int(min(needed / 6, MOST_AT_ONCE))]
     moves = {move // 2: move for child in reversed(taken) for move in child.state.moves}
     return [(needed - len(taken), State(frozenset(moves.values()), family[0].state.rival))]
 

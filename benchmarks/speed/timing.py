@@ -1,0 +1,32 @@
+"""One timed call, in the inputs' folder: python -m benchmarks.speed.timing FUNCTION ARGUMENTS"""
+
+import inspect
+import json
+import pkgutil
+import resource
+import sys
+import time
+from tempfile import TemporaryDirectory
+
+from pydantic import ConfigDict, validate_call
+
+from steerproof.startup import start_lean
+
+
+def main(name: str, written: str) -> None:
+    start_lean(draws=name.startswith("steerproof.report."))
+    function = pkgutil.resolve_name(name if "." in name else f"benchmarks.speed.{name}")
+    arguments = json.loads(written)
+    with TemporaryDirectory() as scratch:
+        if "out" in inspect.signature(function).parameters:
+            arguments["out"] = f"{scratch}/{arguments.get('out', 'out')}"
+        checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+        began = time.perf_counter()
+        result = checked(**arguments)
+        row = {"call s": time.perf_counter() - began}
+    row["MB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(json.dumps(row | (result if name.startswith("loops:") else {})))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
