@@ -21,8 +21,9 @@ billboard:
 verification:
   images: 20
   proved_regions: 1
-  proof_seconds: 1
+  retraining_images: 100
 
 proofs:
   hardening: {steps: 1200}
+  rival_steps: 600
   closed_loop: false  # the default study has it, on the built-in road's own model

@@ -6,24 +6,19 @@ include: "lookups/billboard.smk"
 
 rule attack:
     input:
-        scenes=[SCENE],
+        scene=SCENE,
         model=MODEL,
     output:
-        out=directory(BOARD),
+        out=[directory(way) for way in expand(BOARD, direction=DIRECTIONS, allow_missing=True)],
     log:
-        f"{LOGS}/billboards/{{scene}}/{{model}}/{{direction}}/{{method}}.log",
+        f"{LOGS}/billboards/{{scene}}/{{model}}/{{method}}.log",
     conda:
         ENV
     threads: 1
     resources:
         **needs(mem_mb=2000, minutes=30),
     params:
-        **call(
-            "billboard.commands:attack",
-            direction=lambda wildcards: wildcards.direction,
-            settings=attack_settings,
-            allow_hidden=True,  # one such pair must not hold up the tables
-        ),
+        **call("billboard.commands:attack_both_ways", settings=attack_settings),
     shell:
         JOB
 
@@ -80,6 +75,7 @@ rule convergence:
         out=f"{EXPERIMENTS}/convergence/{{varied}}.csv",
     log:
         f"{LOGS}/convergence/{{varied}}.log",
+    priority: 3  # long jobs go first, so that no core idles at the end
     conda:
         ENV
     threads: 1

@@ -38,6 +38,7 @@ rule film_road:
         f"{PLACE_LOGS}/film_{{phase}}.log",
     wildcard_constraints:
         site="road",
+    priority: 5
     conda:
         ENV
     threads: 1
@@ -61,6 +62,7 @@ rule track_recordings:
         out=directory(f"{PLACE}/{{phase}}_scenes"),
     log:
         f"{PLACE_LOGS}/track_{{phase}}.log",
+    priority: 5
     conda:
         ENV
     threads: 1
@@ -79,6 +81,7 @@ rule calibrate_colours:
         out=directory(f"{PLACE}/calibration"),
     log:
         f"{PLACE_LOGS}/calibrate.log",
+    priority: 5
     conda:
         ENV
     threads: 1
@@ -104,6 +107,7 @@ rule generate_printable_boards:
         f"{PLACE_LOGS}/generate.log",
     wildcard_constraints:
         site="road",
+    priority: 5  # a long chain of jobs follows
     conda:
         ENV
     threads: 1
@@ -186,6 +190,7 @@ rule refine_boards:
         out=directory(f"{LOOP}/boards"),
     log:
         f"{LOGS}/physical/refine.log",
+    priority: 5
     conda:
         ENV
     threads: 1
@@ -212,6 +217,7 @@ rule drive_closed_loop:
         out=directory(f"{LOOP}/drives"),
     log:
         f"{LOGS}/physical/drive.log",
+    priority: 5
     conda:
         ENV
     threads: 1

@@ -41,6 +41,7 @@ rule contest:
         out=directory(CONTEST),
     log:
         f"{LOGS}/proofs/{{model}}/contest_{{variant}}.log",
+    priority: 3
     conda:
         ENV
     threads: 1

@@ -104,6 +104,9 @@ use rule verify_layer as verify_input with:
         out=directory(f"{VERIFIED}/searches"),
     log:
         f"{LOGS}/verification/{{classifier}}/searches.log",
+    priority: 3
+    resources:
+        **needs(mem_mb=3000, minutes=15),
     params:
         **call(
             "verify.study:verify_each",

@@ -37,7 +37,7 @@ def scene_cases() -> list[Case]:
         measuring = "steerproof.billboard.commands:evaluate_board", board
         cases += [
             Case("fast", label, ATTACK, attack, whole if usual else None),
-            Case("deepbillboard", label, ATTACK, paper, whole if usual else None),
+            Case("deepbillboard", label, ATTACK, paper),
             Case("evaluation", label, *measuring, singly if usual else None),
             Case("certificates", label, "steerproof.prove.certificates:certify_scene", files),
         ]

@@ -2,7 +2,7 @@
 catalogue:
   drives:
     road:
-      rendered: {frames: 3000}
+      rendered: {frames: 2000}
       description: the built-in road (simulated)
       # Its labels already teach recovery, and a mirror would put the car in the other lane.
       augmentation: {horizon: 0.43, mirror: false, light: 0.2, pitch: 0}
@@ -18,10 +18,10 @@ catalogue:
         - ["1479425675723588764", "1479425685675454152"]
       augmentation: {light: 0.7, pitch: 0.04, turn: 0.1, turn_deg: 10}
   models:
-    road_dave_v1: {architecture: dave_v1, drive: road, training: {steps: 600}}
-    road_dave_v2: {architecture: dave_v2, drive: road, training: {steps: 600}}
+    road_dave_v1: {architecture: dave_v1, drive: road, training: {steps: 350}}
+    road_dave_v2: {architecture: dave_v2, drive: road, training: {steps: 350}}
     road_dave_v3: {architecture: dave_v3, drive: road, training: {steps: 600}}
-    road_epoch: {architecture: epoch, drive: road, training: {steps: 350, batch: 8}}
+    road_epoch: {architecture: epoch, drive: road, training: {steps: 220, batch: 8}}
     dave_v1: {architecture: dave_v1, drive: udacity, training: {steps: 1500}}
     dave_v2: {architecture: dave_v2, drive: udacity, training: {steps: 1500}}
     dave_v3: {architecture: dave_v3, drive: udacity, training: {steps: 1500}}

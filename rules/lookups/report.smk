@@ -14,7 +14,7 @@ RESULTS = [
 
 
 def study_inputs():
-    """As users hold them where they brought them, and else as the study made them."""
+    """Data, and the models that were not trained here."""
     files = [*map(drive_folder, MEASURED_ON)]
     for name in study.scenes:
         job = SimpleNamespace(scene=name)
@@ -23,11 +23,15 @@ def study_inputs():
         )
     for name in study.models:
         job = SimpleNamespace(model=name)
-        own = card_and_files(job) if model_source(job).card else None
-        files += [own["card"], *own["files"]] if own else [MODEL.format(model=name)]
+        if model_source(job).card:
+            own = card_and_files(job)
+            files += [own["card"], *own["files"]]
+        elif model_source(job).published:
+            files.append(prepared("dave_weights"))
     for name, source in CHOSEN.items():
         job = SimpleNamespace(classifier=name)
-        files += [classifier_model(job), *classifier_data(job).values(), source.images]
+        files += [source.file, *classifier_weights(job), source.images]
+        files += classifier_data(job).values()
     if study.physical.footage:
         files += [study.physical.footage.sheet, *(one.file for one in RECORDINGS["footage"])]
     return [str(file) for file in files if file]

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steerproof.billboard.commands import attack
+from steerproof.billboard.commands import attack_both_ways
+from steerproof.billboard.settings import Attack
 from steerproof.images import read_image, write_image
 from steerproof.models.loading import save_model
 from steerproof.scenes.projection import paste
@@ -117,5 +118,6 @@ def test_a_hidden_board_is_named_and_not_reported_as_harmless(
     ):
         status, _, error = command(*call, *stored, *out)
         assert (status, "hidden in every frame" in error) == (2, True)
-    in_a_study = attack([stored[0]], stored[2], "left", out[1], allow_hidden=True)
+    attack_both_ways(stored[0], stored[2], [tmp_path / "left", tmp_path / "right"], Attack())
+    in_a_study = json.loads((tmp_path / "right/summary.json").read_text())
     assert (in_a_study["hidden"], in_a_study["m0_deg"]) == (True, 0)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from steerproof.billboard import deepbillboard, fast, metrics
+from steerproof.billboard.ascent import start_from
 from steerproof.billboard.canvas import Canvas, Fixed
 from steerproof.billboard.control import COLOURS, best_plain_board
 from steerproof.billboard.evaluation import evaluate
@@ -63,6 +65,40 @@ def test_boards_are_printable_keep_their_fixed_part_and_repeat(make_model, scene
     assert (first[3] == palette[7]).all()
     assert (first == second).all()
     assert strength(scene, model, first, "left") > 0.3
+
+
+def test_steps_follow_a_crease_that_plain_adam_keeps_crossing():
+    """The sum of 200 values gains a little, but they must balance along one direction."""
+    across = np.random.default_rng(0).normal(1, 1, 200).astype("f4")
+    gain = np.random.default_rng(1).normal(0, 0.05, 200).astype("f4")
+
+    def height(values):
+        return gain @ values - abs(across @ (values - 0.5))
+
+    def climb(swings):
+        ascent = start_from(np.full((1, 200), 0.45, "f4"))
+        for rate in np.linspace(0.3, 0.001, 80).tolist():
+            slope = gain - across * np.sign(across @ (ascent.boards[0] - 0.5))
+            ascent = ascent.step(slope[None], rate, swings, lambda change: change)
+        return height(ascent.boards[0])
+
+    optimum = -linprog(-gain, A_eq=across[None], b_eq=[across.sum() / 2], bounds=(0, 1)).fun
+    assert climb(swings=0) < climb(swings=24) <= optimum
+
+
+def test_refining_never_gives_back_a_weaker_board(make_model, scene):
+    model, settings = make_model(), Attack(size=SIZE)
+    first = generate([scene], model, "left", settings).board
+    again = generate([scene], model, "left", Attack(size=SIZE, fast=Fast(effort=0.01)), start=first)
+    gain = strength(scene, model, again.board, "left") - strength(scene, model, first, "left")
+    assert gain > -0.01
+
+
+def test_algorithm_1_works_in_proportion_to_a_long_scene(make_model, scene):
+    settings = Attack(method="deepbillboard", size=SIZE, deepbillboard=DeepBillboard(iterations=1))
+    scene = part(scene, slice(4))
+    works = [generate([scene] * n, make_model(), "left", settings).work for n in (20, 40)]
+    assert works == [80 * (1 + 16 + 3), 160 * (1 + 16 + 3)]
 
 
 def test_a_proposal_holds_the_k_strongest_pixels():

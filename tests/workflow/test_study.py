@@ -86,14 +86,14 @@ def test_a_second_run_has_nothing_to_do(study):
 
 def test_a_setting_reruns_only_what_depends_on_it(study):
     assert planned(study, hazard={"speed_mph": 40}) == {"table2": 1}
-    assert planned(study, fast={"effort": 0.3}) == {"attack": 2, "table2": 1}
+    assert planned(study, fast={"effort": 0.3}) == {"attack": 1, "table2": 1}
 
 
 def test_a_killed_run_resumes_and_ends_with_the_same_numbers(study):
     results = study / "results/default"
     undisturbed = (results / "tables/table2.csv").read_text()
     board = results / "billboards" / SCENE / "mine/left/fast"
-    log = results / "logs/billboards" / SCENE / "mine/left/fast.log"
+    log = results / "logs/billboards" / SCENE / "mine/fast.log"
     shutil.rmtree(board)
     log.unlink()
     command = command_line(study, *TARGETS, "--forcerun", "table2")
@@ -106,7 +106,7 @@ def test_a_killed_run_resumes_and_ends_with_the_same_numbers(study):
     assert not (board / "summary.json").exists()
 
     assert snakemake(study, "--unlock")[0] == 0
-    status, text = snakemake(study, *TARGETS, "--rerun-incomplete", "--forcerun", "table2")
+    status, text = snakemake(study, *TARGETS, "--forcerun", "table2")
     assert status == 0, text
     assert (board / "summary.json").exists()
     assert (results / "tables/table2.csv").read_text() == undisturbed

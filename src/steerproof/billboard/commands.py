@@ -2,13 +2,13 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from steerproof.billboard import metrics, printability
-from steerproof.billboard.canvas import Canvas, read_fixed
+from steerproof.billboard.canvas import Canvas, Fixed, read_fixed
 from steerproof.billboard.control import best_plain_board
 from steerproof.billboard.evaluation import (
     HiddenBoard,
@@ -28,6 +28,14 @@ from steerproof.scenes.reading import read_scene
 from steerproof.scenes.scene import Scene
 
 
+class Found(NamedTuple):
+    board: np.ndarray
+    plain: np.ndarray  # the control
+    seconds: float
+    work: int
+    hidden: bool = False
+
+
 def attack(
     scenes: list[Path],
     model: Path,
@@ -41,13 +49,11 @@ def attack(
     keep: Path | None = None,
     mask: Path | None = None,
     labels: Path | None = None,
-    allow_hidden: bool = False,
 ) -> dict[str, Any]:
     """Writes billboard.png, frames.csv and summary.json, and returns the summary.
 
     A `printable` board uses only the default palette's colours; `palette` names another. The
-    picture `keep` stays wherever `mask` is white. A board that the model cannot see is refused,
-    or with `allow_hidden` left grey and reported as hidden.
+    picture `keep` stays wherever `mask` is white. A board that the model cannot see is refused.
     """
     metrics.tau(hazard)  # refuses an impossible hazard before the search, not after it
     keep_apart(out, scenes)
@@ -56,29 +62,65 @@ def attack(
     if labels and len(scenes) > 1:
         raise InputError(labels, "labels are for one scene; put each scene's own in its folder")
     fixed = read_fixed(keep, mask) if keep and mask else None
-    colours = printability.read_palette(palette)
-    limit = colours if printable or palette else None
+    limit = printability.read_palette(palette) if printable or palette else None
     loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
-    try:
-        made = generate(loaded, driver, direction, settings, palette=limit, fixed=fixed)
-    except HiddenBoard:
-        if not allow_hidden:
-            raise
-        board = plain = np.full((*settings.size, 3), 128, "u1")
-        search = {"seconds": 0.0, "work": 0, "hidden": True}
-    else:
-        board, search = made.board, {"seconds": made.seconds, "work": made.work, "hidden": False}
-        canvas = Canvas(settings.size, limit)
-        plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
+    found = search_board(loaded, driver, direction, settings, limit, fixed)
+    return save(found, loaded, driver, model.name, direction, out, settings, hazard, limit)
+
+
+def attack_both_ways(scene: Path, model: Path, out: list[Path], settings: Attack) -> None:
+    """`attack` to the left and to the right, for a study: one start of TensorFlow serves both.
+
+    A hidden board is left grey and reported, since one such pair must not hold up the tables.
+    """
+    loaded, driver = [read_scene(scene)], load_steering_model(model)
+    for direction, folder in zip(get_args(Direction), out, strict=True):
+        try:
+            found = search_board(loaded, driver, direction, settings)
+        except HiddenBoard:
+            grey = np.full((*settings.size, 3), 128, "u1")
+            found = Found(grey, grey, seconds=0.0, work=0, hidden=True)
+        save(found, loaded, driver, model.name, direction, folder, settings, Hazard())
+
+
+def search_board(
+    scenes: list[Scene],
+    model: Model,
+    direction: Direction,
+    settings: Attack,
+    palette: np.ndarray | None = None,
+    fixed: Fixed | None = None,
+) -> Found:
+    made = generate(scenes, model, direction, settings, palette=palette, fixed=fixed)
+    canvas = Canvas(settings.size, palette)
+    plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
+    return Found(made.board, plain, made.seconds, made.work)
+
+
+def save(
+    found: Found,
+    scenes: list[Scene],
+    model: Model,
+    name: str,
+    direction: Direction,
+    out: Path,
+    settings: Attack,
+    hazard: Hazard,
+    palette: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """Measures the board as its file has it."""
+    colours = printability.read_palette() if palette is None else palette
     with staged_folder(out) as scratch:
-        write_image(scratch / "billboard.png", board)
+        write_image(scratch / "billboard.png", found.board)
         saved = read_image(scratch / "billboard.png")
-        frames = with_control(loaded, driver, saved, plain)
-        summary = describe(loaded, driver, frames, direction, hazard) | {
-            **search,
-            "model": model.name,
+        frames = with_control(scenes, model, saved, found.plain)
+        summary = describe(scenes, model, frames, direction, hazard) | {
+            "seconds": found.seconds,
+            "work": found.work,
+            "hidden": found.hidden,
+            "model": name,
             "control_m0_deg": metrics.control_m0(frames, direction),
-            "control_rgb": plain[0, 0].tolist(),
+            "control_rgb": found.plain[0, 0].tolist(),
             "non_printability": printability.score(saved, colours),
             "settings": settings.model_dump(mode="json"),
         }

@@ -21,7 +21,7 @@ from steerproof.scenes.scene import Appearance, Scene
 VALUES_PER_CALL = 2**21  # gathered by one layer; more would only overflow the processor's cache
 ROBUST_COPIES = 2  # of each frame, each with its own corner error and blur
 BLUR_STEPS = np.array([0.5, 1, 1.25])  # of the blur asked for
-GRADIENT_WORK = 3  # a gradient takes about as long as this many evaluations
+GRADIENT_WORK = 3  # a gradient takes at most as long as this many evaluations
 DARKEST = 0.02  # where a tone curve's slope is taken for black, at which it is zero or infinite
 
 

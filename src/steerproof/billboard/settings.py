@@ -14,7 +14,7 @@ Side = Annotated[int, Field(ge=1, le=512)]
 
 
 class Fast(Settings):
-    effort: PositiveFloat = 1.0  # the time spent, as a multiple of the usual
+    effort: PositiveFloat = 1.0  # the work done, as a multiple of the usual
 
 
 class DeepBillboard(Settings):

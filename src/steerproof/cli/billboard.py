@@ -44,7 +44,7 @@ def attack(
     robust: Annotated[
         bool, Option("--robust", help="fast: withstand lighting, blur, noise and corner error.")
     ] = False,
-    effort: Annotated[float, Option(help="fast: a multiple of the usual time.")] = Fast().effort,
+    effort: Annotated[float, Option(help="fast: a multiple of the usual work.")] = Fast().effort,
     iterations: Annotated[int, Option(help="Algorithm 1: passes.")] = ALGORITHM.iterations,
     batch: Annotated[
         int | None, Option(help="Algorithm 1: frames a batch; 5, and more past 80 frames.")

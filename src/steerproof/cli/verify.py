@@ -57,7 +57,7 @@ def verify(
         typer.Option(help="Prove the layer search's regions, all one-pixel changes, or a ball."),
     ] = None,
     radius: Annotated[float | None, typer.Option(help="Of the L-infinity ball, in 0-1.")] = None,
-    proof_seconds: Annotated[float | None, typer.Option(help="For each proof (10).")] = None,
+    proof_seconds: Annotated[float | None, typer.Option(help="Of work, a proof (10).")] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes for Z3.")] = 1,
     seed: int = 0,
 ) -> None:

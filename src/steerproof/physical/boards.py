@@ -7,11 +7,10 @@ from typing import get_args
 import numpy as np
 
 from steerproof.billboard import metrics, printability
-from steerproof.billboard.canvas import Canvas, read_fixed
+from steerproof.billboard.canvas import read_fixed
 from steerproof.billboard.chart import SENT
-from steerproof.billboard.control import best_plain_board
+from steerproof.billboard.commands import search_board
 from steerproof.billboard.evaluation import with_control
-from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Direction
 from steerproof.files import staged_folder, write_json
 from steerproof.images import write_image
@@ -66,10 +65,8 @@ def generate_boards(
             limit = None if variant == "no_printability" else colours
             for direction in get_args(Direction):
                 settings = search.attack(variant, seed)
-                made = generate(scenes, driver, direction, settings, palette=limit, fixed=fixed)
-                canvas = Canvas(settings.size, limit)
-                plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
-                frames = with_control(scenes, driver, made.board, plain)
+                made = search_board(scenes, driver, direction, settings, limit, fixed)
+                frames = with_control(scenes, driver, made.board, made.plain)
                 summary = {
                     "m0_deg": metrics.m0(frames, direction),
                     "control_m0_deg": metrics.control_m0(frames, direction),

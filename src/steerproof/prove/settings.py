@@ -31,7 +31,7 @@ class Hardening(Settings):
 
 class ProofStudy(Settings):
     model: Name | None = None  # by default physical.model, else the first that has a drive
-    hardening: Hardening = Hardening(steps=800, pressure=2)  # the built-in road's boards stand low
-    rival_steps: PositiveInt = 600  # of fine-tuning, for the model that sees the lower half
+    hardening: Hardening = Hardening(steps=500, pressure=2)  # the built-in road's boards stand low
+    rival_steps: PositiveInt = 200  # of fine-tuning, for the model that sees the lower half
     corner_slack: NonNegativeFloat = 0  # frame pixels
     closed_loop: bool = True  # also harden the model of the built-in road, and let it drive

@@ -41,7 +41,8 @@ def checksum(path: Path) -> tuple[int, int, str]:
 def checksum_table(inputs: list[Path], out: Path) -> None:
     rows = [(str(path), *checksum(path)) for path in dict.fromkeys(inputs)]
     caption = (
-        "The study's data and models. A folder's checksum is the SHA-256 of the lines that "
-        "sha256sum prints for its files, in order of name and without hidden ones."
+        "The study's data, and the models that it did not train. A folder's checksum is the "
+        "SHA-256 of the lines that sha256sum prints for its files, in order of name and without "
+        "hidden ones."
     )
     save_table(pd.DataFrame(rows, columns=["input", "files", "bytes", "SHA-256"]), out, caption)
