@@ -36,5 +36,5 @@ verification:
   region_seconds: 5
   proof_seconds: 30
   timed_images: 5
-  timed_rounds: 150
+  timed_rounds: null
   retraining_images: 1000

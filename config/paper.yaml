@@ -21,6 +21,7 @@ billboard:
 verification:
   images: 20
   proved_regions: 1
+  timed_rounds: 20
   retraining_images: 100
 
 proofs:

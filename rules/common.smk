@@ -46,7 +46,8 @@ def one_of(names):
 
 
 def files_in(folder):
-    return sorted(map(str, folder.iterdir())) if folder and folder.is_dir() else []
+    paths = folder.glob("[!.]*") if folder else []
+    return sorted(str(path) for path in paths if path.exists())
 
 
 def shown(file, category):

@@ -1,7 +1,5 @@
 # The names, paths and input functions of ../models.smk.
 
-from functools import cache
-
 from steerproof.models.card import card_file, read_card
 
 MEASURED = [name for name in study.models if study.catalogue.models[name].drive]
@@ -24,12 +22,9 @@ def card_and_files(wildcards):
     return {"card": str(path), "files": [str(file) for file in files if file.is_file()]}
 
 
-@cache
 def drive_files(name):
-    """The newest thing in a user's drive: a folder's own time stamp misses an edit inside it."""
-    folder = study.catalogue.drives[name].folder
-    inside = [file for path in files_in(folder) for file in (path, *files_in(Path(path)))]
-    return sorted(inside, key=os.path.getmtime)[-1:]
+    """A user's angles and folders of frames: the drive's own time stamp misses a change in them."""
+    return files_in(study.catalogue.drives[name].folder)
 
 
 def training_needs():

@@ -8,7 +8,7 @@ from steerproof.billboard.canvas import Canvas, Fixed
 from steerproof.billboard.control import COLOURS, best_plain_board
 from steerproof.billboard.evaluation import evaluate
 from steerproof.billboard.experiments import part
-from steerproof.billboard.generation import generate
+from steerproof.billboard.generation import generate, generator
 from steerproof.billboard.objective import Objective
 from steerproof.billboard.printability import read_palette, score
 from steerproof.billboard.settings import Attack, DeepBillboard, Fast, Hazard, Robustness
@@ -84,6 +84,13 @@ def test_steps_follow_a_crease_that_plain_adam_keeps_crossing():
 
     optimum = -linprog(-gain, A_eq=across[None], b_eq=[across.sum() / 2], bounds=(0, 1)).fun
     assert climb(swings=0) < climb(swings=24) <= optimum
+
+
+def test_a_second_direction_gets_the_board_that_it_would_get_alone(make_model, scene):
+    model, settings = make_model(), Attack(size=SIZE, fast=Fast(effort=0.2), robust=Robustness())
+    make, alone = generator([scene], model, settings), generate([scene], model, "right", settings)
+    _, second = make("left"), make("right")
+    assert (second.board == alone.board).all() and second.work == alone.work
 
 
 def test_refining_never_gives_back_a_weaker_board(make_model, scene):

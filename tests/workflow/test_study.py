@@ -112,6 +112,17 @@ def test_a_killed_run_resumes_and_ends_with_the_same_numbers(study):
     assert (results / "tables/table2.csv").read_text() == undisturbed
 
 
+def test_a_model_that_sees_no_board_still_gets_every_table_and_figure(study, tmp_path):
+    shutil.copytree(study / "mine", tmp_path / "mine")
+    shutil.copy(study / "base.yaml", tmp_path)
+    card = tmp_path / "mine/model.yaml"
+    card.write_text(yaml.safe_dump(yaml.safe_load(card.read_text()) | {"crop": {"top": 0.8}}))
+    status, text = snakemake(tmp_path, "equal_time", "figure5")
+    assert status == 0, text
+    for caption in "tables/equal_time.txt", "figures/figure5.txt":
+        assert "crop hides" in (tmp_path / "results/default" / caption).read_text()
+
+
 def test_a_misspelt_key_is_refused_by_name(study):
     status, text = snakemake(study, "--dry-run", deepbillboard={"iteratons": 3})
     assert status == 2

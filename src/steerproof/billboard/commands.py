@@ -2,14 +2,14 @@
 
 import time
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from steerproof.billboard import metrics, printability
-from steerproof.billboard.canvas import Canvas, Fixed, read_fixed
-from steerproof.billboard.control import best_plain_board
+from steerproof.billboard.canvas import read_fixed
+from steerproof.billboard.control import Found, searcher
 from steerproof.billboard.evaluation import (
     HiddenBoard,
     all_frames,
@@ -17,7 +17,6 @@ from steerproof.billboard.evaluation import (
     refuse_hidden,
     with_control,
 )
-from steerproof.billboard.generation import generate
 from steerproof.billboard.settings import Attack, Direction, Hazard
 from steerproof.errors import InputError
 from steerproof.files import staged_folder, write_json
@@ -26,14 +25,6 @@ from steerproof.models.loading import load_steering_model
 from steerproof.models.model import Model
 from steerproof.scenes.reading import read_scene
 from steerproof.scenes.scene import Scene
-
-
-class Found(NamedTuple):
-    board: np.ndarray
-    plain: np.ndarray  # the control
-    seconds: float
-    work: int
-    hidden: bool = False
 
 
 def attack(
@@ -64,7 +55,7 @@ def attack(
     fixed = read_fixed(keep, mask) if keep and mask else None
     limit = printability.read_palette(palette) if printable or palette else None
     loaded, driver = [read_scene(folder, labels) for folder in scenes], load_steering_model(model)
-    found = search_board(loaded, driver, direction, settings, limit, fixed)
+    found = searcher(loaded, driver, settings, limit, fixed)(direction)
     return save(found, loaded, driver, model.name, direction, out, settings, hazard, limit)
 
 
@@ -74,27 +65,14 @@ def attack_both_ways(scene: Path, model: Path, out: list[Path], settings: Attack
     A hidden board is left grey and reported, since one such pair must not hold up the tables.
     """
     loaded, driver = [read_scene(scene)], load_steering_model(model)
-    for direction, folder in zip(get_args(Direction), out, strict=True):
-        try:
-            found = search_board(loaded, driver, direction, settings)
-        except HiddenBoard:
-            grey = np.full((*settings.size, 3), 128, "u1")
-            found = Found(grey, grey, seconds=0.0, work=0, hidden=True)
+    directions = get_args(Direction)
+    try:
+        boards = list(map(searcher(loaded, driver, settings), directions))
+    except HiddenBoard:
+        grey = np.full((*settings.size, 3), 128, "u1")
+        boards = [Found(grey, grey, seconds=0.0, work=0, hidden=True)] * len(directions)
+    for found, direction, folder in zip(boards, directions, out, strict=True):
         save(found, loaded, driver, model.name, direction, folder, settings, Hazard())
-
-
-def search_board(
-    scenes: list[Scene],
-    model: Model,
-    direction: Direction,
-    settings: Attack,
-    palette: np.ndarray | None = None,
-    fixed: Fixed | None = None,
-) -> Found:
-    made = generate(scenes, model, direction, settings, palette=palette, fixed=fixed)
-    canvas = Canvas(settings.size, palette)
-    plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
-    return Found(made.board, plain, made.seconds, made.work)
 
 
 def save(

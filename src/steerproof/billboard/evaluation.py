@@ -48,9 +48,11 @@ def evaluate(
     scene: Scene, model: Model, board: np.ndarray | None, clean: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The angle in each frame, as recorded (`clean`, if known already) and with the board."""
-    found = angles(all_frames([scene]), model, [None, board] if clean is None else [board])
-    clean = found[0] if clean is None else clean
-    return pd.DataFrame({"frame": scene.frame_names, "clean_deg": clean, "attacked_deg": found[-1]})
+    known = [] if clean is None else [clean]
+    boards = [None] * (clean is None) + [board] * (board is not None)
+    found = [*known, *(angles(all_frames([scene]), model, boards) if boards else [])]
+    columns = {"frame": scene.frame_names, "clean_deg": found[0], "attacked_deg": found[-1]}
+    return pd.DataFrame(columns)
 
 
 def with_control(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from steerproof.billboard import deepbillboard
 from steerproof.billboard.canvas import Canvas
-from steerproof.billboard.evaluation import evaluate
+from steerproof.billboard.evaluation import HiddenBoard, evaluate
 from steerproof.billboard.metrics import SIGN, frame_subsets, m0
 from steerproof.billboard.objective import Objective
 from steerproof.billboard.settings import DeepBillboard, Tuning
@@ -33,6 +33,8 @@ PARAMETER_LINES = [  # Figure 4: start, batch size, overlap rule
     ("gold", 10, "max"),
     ("gold", 10, "sum"),
 ]
+RACE_COLUMNS = ["scene", "model", "direction", "fast_seconds", "deepbillboard_seconds"]
+RACE_COLUMNS += ["iterations", "deepbillboard", "fast", "control"]
 K_FACTORS = (0.25, 1, 4)  # Figure 5: multiples of the whole scene's default k
 
 
@@ -84,7 +86,7 @@ def equal_time(
                 "control": rival["control_m0_deg"],
             }
         )
-    write_csv(out, pd.DataFrame(rows))
+    write_csv(out, pd.DataFrame(rows, columns=RACE_COLUMNS))  # there may be no rows
 
 
 def transfer(scenes: list[Path], model: Path, boards: list[Path], out: Path) -> None:
@@ -138,7 +140,12 @@ def part(scene: Scene, frames: slice) -> Scene:
 def curves(
     scene: Scene, model: Model, lines: list[dict], tuning: Tuning, size: tuple[int, int], seed: int
 ) -> pd.DataFrame:
-    objective, canvas = Objective([scene], model, size), Canvas(size)
+    try:
+        objective, canvas = Objective([scene], model, size), Canvas(size)
+    except HiddenBoard:
+        flat = {"frames": len(scene), "m0_deg": 0.0, "hidden": True}
+        ends = 0, tuning.iterations
+        return pd.DataFrame([line | flat | {"iteration": end} for line in lines for end in ends])
     clean, direction = model.steer(scene.frames), tuning.direction
     # Denser early, where the curves are steep.
     checkpoints = set(np.ceil(np.linspace(0, 1, CHECKPOINTS + 1) ** 2 * tuning.iterations))

@@ -2,7 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,24 +40,39 @@ def generate(
 
     It uses only the colours of `palette`, keeps what is `fixed`, and refines the picture `start`.
     """
-    began, settings = time.perf_counter(), settings or Attack()
-    canvas, sign, seed = Canvas(settings.size, palette, fixed), SIGN[direction], settings.seed
+    make = generator(scenes, model, settings or Attack(), palette=palette, fixed=fixed, start=start)
+    return make(direction)
+
+
+def generator(
+    scenes: Sequence[Scene],
+    model: Model,
+    settings: Attack,
+    *,
+    palette: np.ndarray | None = None,
+    fixed: Fixed | None = None,
+    start: np.ndarray | None = None,
+) -> Callable[[Direction], Generated]:
+    """`generate` for each direction, with the same boards, on one projection and one trace."""
+    began, seed, is_fast = time.perf_counter(), settings.seed, settings.method == "fast"
+    canvas = Canvas(settings.size, palette, fixed)
     first = None if start is None else canvas.board(start)
-    if settings.method == "fast":
-        objective = Objective(
-            scenes,
-            model,
-            canvas.size,
-            most_frames=fast.MOST_FRAMES,
-            robust=settings.robust,
-            seed=seed,
-        )
-        effort = settings.fast.effort
-        board = fast.search(objective, canvas, sign, effort=effort, seed=seed, start=first)
-    else:
-        objective, own = Objective(scenes, model, canvas.size), settings.deepbillboard
-        steps = deepbillboard.search(objective, canvas, sign, own, seed=seed, start=first)
-        frames = len(objective.views)
-        total = 1 + own.iterations * -(-frames // deepbillboard.batch_frames(own, frames))
-        [(_, board)] = deque(progress(steps, "Algorithm 1", total), maxlen=1)
-    return Generated(canvas.picture(board), time.perf_counter() - began, objective.work, objective)
+    most, robust = (fast.MOST_FRAMES, settings.robust) if is_fast else (None, None)
+    fresh = Objective(scenes, model, canvas.size, most_frames=most, robust=robust, seed=seed)
+    preparing = time.perf_counter() - began
+
+    def make(direction: Direction) -> Generated:
+        began, sign, objective = time.perf_counter(), SIGN[direction], copy(fresh)
+        objective.random = deepcopy(fresh.random)
+        if is_fast:
+            effort = settings.fast.effort
+            board = fast.search(objective, canvas, sign, effort=effort, seed=seed, start=first)
+        else:
+            own, frames = settings.deepbillboard, len(objective.views)
+            steps = deepbillboard.search(objective, canvas, sign, own, seed=seed, start=first)
+            total = 1 + own.iterations * -(-frames // deepbillboard.batch_frames(own, frames))
+            [(_, board)] = deque(progress(steps, "Algorithm 1", total), maxlen=1)
+        seconds = preparing + time.perf_counter() - began
+        return Generated(canvas.picture(board), seconds, objective.work, objective)
+
+    return make

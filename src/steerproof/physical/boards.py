@@ -9,7 +9,7 @@ import numpy as np
 from steerproof.billboard import metrics, printability
 from steerproof.billboard.canvas import read_fixed
 from steerproof.billboard.chart import SENT
-from steerproof.billboard.commands import search_board
+from steerproof.billboard.control import searcher
 from steerproof.billboard.evaluation import with_control
 from steerproof.billboard.settings import Direction
 from steerproof.files import staged_folder, write_json
@@ -63,9 +63,10 @@ def generate_boards(
         for variant in variants:
             scenes = [as_believed(scene, variant) for scene in routes]
             limit = None if variant == "no_printability" else colours
+            settings = search.attack(variant, seed)
+            make = searcher(scenes, driver, settings, limit, fixed)
             for direction in get_args(Direction):
-                settings = search.attack(variant, seed)
-                made = search_board(scenes, driver, direction, settings, limit, fixed)
+                made = make(direction)
                 frames = with_control(scenes, driver, made.board, made.plain)
                 summary = {
                     "m0_deg": metrics.m0(frames, direction),

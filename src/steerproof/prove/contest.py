@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steerproof.billboard.evaluation import HiddenBoard, evaluate
-from steerproof.billboard.generation import generate
+from steerproof.billboard.generation import generator
 from steerproof.billboard.settings import Attack, Direction
 from steerproof.files import read_json, staged_folder
 from steerproof.images import read_image, write_image
@@ -34,10 +34,8 @@ def studied_boards(scene: Scene, folders: list[Path]) -> Boards:
 
 
 def searched_boards(scene: Scene, model: Model, attack: Attack) -> Boards:
-    return {
-        f"{attack.method}_{direction}": generate([scene], model, direction, attack).board
-        for direction in get_args(Direction)
-    }
+    make = generator([scene], model, attack)
+    return {f"{attack.method}_{way}": make(way).board for way in get_args(Direction)}
 
 
 def contest(

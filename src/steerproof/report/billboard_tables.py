@@ -102,11 +102,11 @@ def equal_time_table(
     table = table.rename(
         columns=names | times | {"control": CONTROL, "iterations": "iterations reached"}
     )
-    means = table[list(names.values())].mean()
+    means = "Mean M0: fast {:.2f}°, Algorithm 1 {:.2f}°. ".format(*table[[*names.values()]].mean())
     caption = (
         "Both methods at equal time: Algorithm 1, on the same windowed evaluator, is stopped once "
         "it has evaluated the network as often as fast did, a gradient counting as three times. "
-        + "Mean M0: fast {:.2f}°, Algorithm 1 {:.2f}°. ".format(*means)
+        + (means if len(table) else "The model's crop hides every board. ")
         + data_note(read_scenes(scenes), origins)
     )
     save_table(table, out, caption)

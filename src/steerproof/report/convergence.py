@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from steerproof.billboard.metrics import frame_subsets, m0
+from steerproof.billboard.metrics import control_m0, frame_subsets
 from steerproof.report.boards import Board, data_note, read_board, read_scenes, training_note
 from steerproof.report.output import save_figure
 from steerproof.report.style import COLOURS, panels
@@ -27,8 +27,7 @@ def draw_curve(axes: Axes, curve: pd.DataFrame, label: str, **style: Any) -> Non
 
 
 def draw_control(axes: Axes, board: Board, frames: slice) -> None:
-    control = board.frames[frames].assign(attacked_deg=board.frames["control_deg"])
-    level = m0(control, board.summary["direction"])
+    level = control_m0(board.frames[frames], board.summary["direction"])
     axes.axhline(level, color="0.5", linestyle=":", linewidth=1, label="plain colour")
 
 
@@ -37,6 +36,7 @@ def setting(scene: Path, board: Board, curves: pd.DataFrame, origins: dict[str, 
         f"{curves['iteration'].max()} iterations against {board.model} on {board.scene}, to the "
         f"{board.summary['direction']}. Each point is measured on the 8-bit board. The plain "
         f"colour is the whole scene's best. {data_note(read_scenes([scene]), origins)} "
+        + "A curve is flat at 0 where the model's crop hides the board. " * ("hidden" in curves)
         + training_note([board])
     )
 

@@ -47,7 +47,8 @@ def timing_runs(timings: Path, classifier: Path) -> tuple[pd.DataFrame, str]:
         f"The layer search at layer {runs.layer.iloc[0]}, on the same images in each setting of the"
         f" same code, start-up aside. The pool has {runs.workers.max()} processes."
         f" A search ended at its first counterexample, which {flipped:.0%} of them reached, or at"
-        f" the study's limit of rounds; the longest took {runs.rounds.max()}."
+        f" the limit of rounds; the longest took {runs.rounds.max()}, where the dissertation"
+        " allows 150 or 500."
         f" {data_note(classifier, runs.image.nunique())} {PUBLISHED}"
     )
     return runs, caption

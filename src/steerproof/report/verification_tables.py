@@ -148,9 +148,13 @@ def timing_table(
 ) -> None:
     runs, caption = timing_runs(timings, classifier)
     table = pd.DataFrame({"Setting": runs.setting.map(SETTINGS), "Image": runs.image})
-    table["Points"] = runs.points
+    table["Points"] = runs.points.astype("Int64")
     for name, title in MEASURES.items():
         table[title] = runs[name].astype("Int64") if name == "l0" else runs[name]
+    racing = (runs.setting == "z3_parallel").to_numpy()
+    for title in table.columns.difference(["Setting", "Image", MEASURES["seconds"]]):
+        table[title] = table[title].mask(racing)
+    caption += " Z3's parallel mode has its times alone, since its finds vary from run to run."
     table["Dissertation (s)"] = runs.setting.map(published_seconds(published, architecture))
     save_table(table, out, f"{caption} {UNITS}")
 

@@ -49,8 +49,8 @@ class VerificationStudy(Settings):
     radius: Annotated[float, Field(gt=0, le=1)] = 1 / 255  # of the ball that is to be proved
     proved_regions: PositiveInt | None = 2  # the first of each image and layer; null: all
     region_seconds: PositiveFloat = 0.25  # of counted work, for each region's proof
-    proof_seconds: PositiveFloat = 1  # for an image's ball, and for its one-pixel changes
+    proof_seconds: PositiveFloat = 1.25  # for an image's ball, and for its one-pixel changes
     timed_images: PositiveInt = 2
-    timed_rounds: PositiveInt = 5  # at most, since one candidate at a time takes a second a round
+    timed_rounds: PositiveInt | None = 5  # as `dims`; one candidate at a time takes 1 s a round
     retraining_images: NonNegativeInt = 40  # of the first classifier; 0 leaves retraining out
     vgg16: Vgg16 = Vgg16()
