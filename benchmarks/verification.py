@@ -7,6 +7,7 @@ means over all images, with the first image's tracing left out.
 """
 
 import argparse
+import gc
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,7 +58,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[dict]:
         published = pd.read_csv(shared / "reference/mnist_l0.csv").sigma_zero_l0[:count]
         yield {"search": "sigma-zero (recorded)", "images": len(published), "L0": published.mean()}
     if "unseen" in parts:
-        for effort in (1, 24):  # the second takes over ten times as long
+        for effort in (1, 28):  # the second takes over ten times as long
             name = f"sparse from digit 1000, effort {effort}"
             yield measure(name, mnist, digits[1000 : 1000 + count], effort=effort)
     if "layer" in parts:
@@ -75,6 +76,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[dict]:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # as the command does
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
     parser.add_argument("--cifar10", type=Path, help="a trained classifier's folder")

@@ -12,6 +12,7 @@ stands for every unchanged position.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,6 @@ from steerproof.network.description import (
     Reshape,
     Tensor,
     Transpose,
-    output_shape,
 )
 from steerproof.network.forward import LOWEST, apply, forward, values
 
@@ -95,8 +95,8 @@ class Windowed:
             taps = patches(rows, operator, 0)[masks].reshape(-1, np.prod(operator.size))
             rows, where = number(masks, images)
             if is_maximum(operator):
-                seen = patches(clean[index], operator, LOWEST)[where]
-                result = seen.reshape(len(taps), before.shape[1], taps.shape[1]).swapaxes(1, 2)
+                seen = np.moveaxis(patches(clean[index], operator, LOWEST), 3, -1)[where]
+                result = seen.reshape(*taps.shape, before.shape[1])
             else:
                 result = clean[index + 1][where]
             steps.append(Step(before, taps, result))
@@ -246,8 +246,14 @@ def patches(maps: np.ndarray, operator: Conv | Pool | Crop, fill: float) -> np.n
 def grow(masks: np.ndarray, operator: Operator) -> np.ndarray:
     """The output positions that read a masked one."""
     assert isinstance(operator, Conv | Pool | Crop)
-    reached = np.zeros((len(masks), *output_shape(operator, (*masks.shape[1:], 1))[:2]), bool)
-    view = patches(masks, operator, False)
-    for row, column in np.ndindex(operator.size):
-        reached |= view[..., row, column]
-    return reached
+    if isinstance(operator, Crop):
+        return apply(operator, masks)
+    # One axis at a time, with the samples last: short strided rows would take longer.
+    reached = np.ascontiguousarray(np.moveaxis(masks, 0, -1))
+    for size, stride, padding in zip(
+        operator.size, operator.strides, operator.padding, strict=True
+    ):
+        reached = np.pad(reached, (padding, (0, 0), (0, 0))) if any(padding) else reached
+        taps = (reached[tap : len(reached) - size + tap + 1 : stride] for tap in range(size))
+        reached = reduce(np.logical_or, taps).swapaxes(0, 1)
+    return np.ascontiguousarray(np.moveaxis(reached, -1, 0))

@@ -20,9 +20,9 @@ import numpy as np
 from steerproof.verify.evaluator import Survey, rivals
 from steerproof.verify.question import Question, changed_image
 
-RIVALS = 9
+RIVALS = 8
 FIRST_MOVES = 420  # measured on the clean image, against every rival at once
-MOVES = 14  # measured on each later set
+MOVES = 12  # measured on each later set
 FIRST_BEAM, BEAM = 7, 3  # it narrows by one a step, as the rivals' chances become clear
 CHILDREN = 2  # of one set that may stay in the beam
 SIBLING_HANDICAP = 0.3  # of the moves still needed, or one rival's sets would fill the beam
@@ -80,9 +80,9 @@ class MoveSearch:
 
     def hopeless(self, beam: list[State]) -> bool:
         """Swaps shrink a set a little, but never to half."""
-        question, bound = self.question, self.question.settings.bound or math.inf
-        nearest = min(question.distance(self.image(state)) for state in beam)
-        return question.out_of_time() or nearest > 2 * bound
+        question, bound = self.question, self.question.settings.bound
+        too_far = bound and all(question.distance(self.image(state)) > 2 * bound for state in beam)
+        return question.out_of_time() or bool(too_far)
 
     def swap(self) -> None:
         patience = self.scaled(SWAP_ROUNDS)
