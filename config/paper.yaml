@@ -20,7 +20,6 @@ billboard:
 
 verification:
   images: 20
-  proved_regions: 1
   timed_rounds: 20
   retraining_images: 100
 

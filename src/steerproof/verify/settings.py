@@ -47,10 +47,10 @@ class VerificationStudy(Settings):
     dims: PositiveInt | None = 20  # rounds of a layer search; null: those of Tables 5.1 and 5.2
     paths: Annotated[int, Field(ge=1, le=16)] = 1
     radius: Annotated[float, Field(gt=0, le=1)] = 1 / 255  # of the ball that is to be proved
-    proved_regions: PositiveInt | None = 2  # the first of each image and layer; null: all
+    proved_regions: PositiveInt | None = 1  # the first of each image and layer; null: all
     region_seconds: PositiveFloat = 0.25  # of counted work, for each region's proof
     proof_seconds: PositiveFloat = 1.25  # for an image's ball, and for its one-pixel changes
     timed_images: PositiveInt = 2
-    timed_rounds: PositiveInt | None = 5  # as `dims`; one candidate at a time takes 1 s a round
+    timed_rounds: PositiveInt | None = 3  # as `dims`; one candidate at a time takes 1 s a round
     retraining_images: NonNegativeInt = 40  # of the first classifier; 0 leaves retraining out
     vgg16: Vgg16 = Vgg16()
