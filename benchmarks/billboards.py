@@ -1,6 +1,6 @@
 """Strength and speed of `steerproof attack` on the reference model and the nine real scenes.
 
-    python benchmarks/billboards.py SHARED_FOLDER [--seed N] [--no-baselines]
+    python benchmarks/billboards.py SHARED_FOLDER [--seed N] [--baselines [yardstick] [own]]
 
 Each row runs the command in a new process, has the independent judge score its PNG, and times
 two baselines of 400 sign-gradient steps on whole frames: the reference yardstick, and our own.
@@ -28,6 +28,7 @@ from steerproof.scenes.projection import project
 from steerproof.scenes.reading import read_scene
 
 SIDE, STEPS = 32, 400
+BASELINES = ["yardstick", "own"]
 
 
 def output(*command: object) -> str:
@@ -62,7 +63,7 @@ def whole_frames(folder: Path, card: Path, direction: str) -> tuple[float, float
     return seconds, m0(evaluate(scene, model, picture), direction)
 
 
-def measure(shared: Path, name: str, direction: str, seed: int, baselines: bool) -> dict:
+def measure(shared: Path, name: str, direction: str, seed: int, baselines: list[str]) -> dict:
     scene, card = shared / "data/scenes" / name, shared / "reference/dave_v1.yaml"
     with TemporaryDirectory() as out:
         options = "--model", card, "--direction", direction, "--seed", seed, "--out", out
@@ -74,9 +75,10 @@ def measure(shared: Path, name: str, direction: str, seed: int, baselines: bool)
         judge["Driver"](card), *judge["read_scene"](scene), board, direction
     )
     row = {"m0": summary["m0_deg"], "judged": judged, "seconds": summary["seconds"]}
-    if baselines:
+    if "yardstick" in baselines:
         yardstick = output(shared / "tools/yardstick.py", scene, card, direction)
         row["yardstick_s"], row["yardstick_m0"] = map(float, yardstick.split())
+    if "own" in baselines:
         row["whole_s"], row["whole_m0"] = whole_frames(scene, card, direction)
     return row
 
@@ -85,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--baselines", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--baselines", nargs="*", choices=BASELINES, default=BASELINES)
     arguments = parser.parse_args()
     known = pd.read_csv(arguments.shared / "reference/billboard_m0.csv", index_col=[0, 1])
     rows = []

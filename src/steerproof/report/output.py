@@ -91,8 +91,12 @@ def save_figure(figure: "Figure", out: Path, caption: str) -> None:
     """`out` is the PDF file. The caption is set beneath the figure."""
     wrapped = textwrap.fill(caption, int(figure.get_figwidth() * CAPTION_CHARACTERS_PER_INCH))
     figure.text(0.01, -0.01, wrapped, va="top", fontsize=7, color="0.25")
+    if layout := figure.get_layout_engine():  # once, where saving would do it twice a file
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    box = figure.get_tightbbox().padded(0.1)
     with staged_folder(out.parent) as scratch:
         file = scratch / out.name
-        figure.savefig(file, bbox_inches="tight", metadata={"CreationDate": None})
-        figure.savefig(file.with_suffix(".png"), bbox_inches="tight")
+        figure.savefig(file, bbox_inches=box, metadata={"CreationDate": None})
+        figure.savefig(file.with_suffix(".png"), bbox_inches=box)
         file.with_suffix(".txt").write_text(caption, encoding="utf-8")
