@@ -28,7 +28,8 @@ THREAD_LIMITS += "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"
 
 def in_new_process(function: str, inputs: Path, arguments: dict) -> dict:
     command = [sys.executable, "-m", "benchmarks.speed.timing", function, json.dumps(arguments)]
-    environment = os.environ | dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONPATH": str(Path.cwd())}
+    path = os.pathsep.join([str(Path.cwd()), *sys.path])
+    environment = os.environ | dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONPATH": path}
     began = time.perf_counter()
     run = subprocess.run(command, cwd=inputs, env=environment, capture_output=True, text=True)
     if run.returncode:

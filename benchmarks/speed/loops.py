@@ -66,7 +66,7 @@ def objective_for(model: Path) -> Objective:
 def windows(model: Path) -> dict[str, float]:
     """Algorithm 1's test of a board on all frames."""
     objective = objective_for(model)
-    batches = objective.batches(objective.views)
+    batches = objective.batches(objective.views, kept=True)
     count = sum(objective.windowed.multiplications(batch.window) for batch in batches)
     return rates(lambda: objective.errors(BOARD, batches), count)
 

@@ -61,7 +61,7 @@ def search(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """The iteration and the board: at the start, which is iteration 0, and after each batch."""
     random, views = np.random.default_rng(seed), objective.views
-    all_frames = objective.batches(views)
+    all_frames = objective.batches(views, kept=True)
     k = settings.k or default_k(len(views), canvas.pixels)
     size = batch_frames(settings, len(views))
     if start is None:

@@ -91,9 +91,9 @@ class Objective:
         step = batch_size(model.network) // 4 + 1
         for start in range(0, len(frames), step):
             self.views += self.plan(frames[start : start + step], prepared[start : start + step])
-        self.degrees = partial(windowed_degrees, model, self.windowed)
-        self.angles = backend.compiled(self.degrees)
-        self.angles_and_slopes = backend.compiled(backend.with_gradient(self.degrees))
+        degrees = partial(windowed_degrees, model, self.windowed)
+        self.angles = backend.compiled(degrees)
+        self.angles_and_slopes = backend.compiled(backend.with_gradient(degrees))
 
     def prepare(self, scene: Scene, index: int) -> tuple[Projection, np.ndarray]:
         frame, corners, blur = scene.frames[index], scene.corners[index], 0.0
@@ -120,8 +120,11 @@ class Objective:
             views.append(View(matrix, background, gain, scene.appearance, window, angles[i]))
         return views
 
-    def batches(self, views: Sequence[View], boards: int = 1) -> list[Batch]:
-        """The work of showing each of a number of boards in each view, in cache-sized parts."""
+    def batches(self, views: Sequence[View], boards: int = 1, *, kept: bool = False) -> list[Batch]:
+        """The work of showing each of a number of boards in each view, in cache-sized parts.
+
+        Batches that are `kept` for many calls move to the device at once.
+        """
         cost = sum(view.cost for view in views)
         at_once = int(np.clip(VALUES_PER_CALL // max(cost, 1), 1, boards))
         parts = np.array_split(np.arange(len(views)), min(cost // VALUES_PER_CALL + 1, len(views)))
@@ -130,7 +133,9 @@ class Objective:
         for part in parts:
             own = [views[i] for i in part]
             window = join([view.window for view in own])
-            repeated = {n: backend.to_tensors(join([window] * n)) for n in set(map(len, groups))}
+            repeated = {n: join([window] * n) for n in set(map(len, groups))}
+            if kept:
+                repeated = backend.to_tensors(repeated)
             batches += [Batch(own, part, group, repeated[len(group)]) for group in groups]
         return batches
 

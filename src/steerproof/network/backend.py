@@ -55,14 +55,14 @@ else:
             return tf.TensorSpec((None,) * free + tuple(array.shape[free:]), array.dtype)
 
         def trace(arguments: tuple) -> Callable:
-            """It takes a flat list, since TensorFlow checks a nested one for a millisecond."""
+            """On a flat list, since `tf.function` checks its arguments for two milliseconds."""
 
             def on_flat(*flat: Any) -> Any:
                 tensors = iter(flat)
                 return function(*each_array(lambda _: next(tensors), arguments))
 
             specs = [spec for spec in tf.nest.flatten(arguments) if spec is not None]
-            return tf.function(on_flat, autograph=False).get_concrete_function(*specs)
+            return tf.compat.v1.wrap_function(on_flat, specs)
 
         def run(*arguments: Any) -> Any:
             flat = tf.nest.flatten(arguments)
@@ -72,7 +72,8 @@ else:
             )
             if key not in traces:
                 traces[key] = trace(each_array(spec, arguments))
-            return traces[key](*(to_tensor(array) for array in flat if array is not None))
+            # One call converts them all, and without the second copy that `tf.constant` makes.
+            return traces[key](*tf.identity_n([array for array in flat if array is not None]))
 
         return run
 

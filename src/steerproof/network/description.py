@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 Tensor = Any  # a NumPy array, or a tensor of the Keras backend
 Shape = tuple[int, ...]
@@ -63,7 +63,6 @@ class Activation:
 @dataclass(frozen=True)
 class Crop:
     margins: Padding
-    size: ClassVar = (1, 1)  # what each output position reads
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,12 @@ from typing import NamedTuple
 
 import numpy as np
 from keras import ops
-from numpy.lib.stride_tricks import sliding_window_view
 
 from steerproof.network import backend
 from steerproof.network.description import (
     Activation,
     Affine,
     Conv,
-    Crop,
     Dense,
     Network,
     Operator,
@@ -34,6 +32,7 @@ from steerproof.network.description import (
     Transpose,
 )
 from steerproof.network.forward import LOWEST, apply, forward, values
+from steerproof.network.positions import PADDING, Marked, Sliding, grow, pick, positions_read
 
 
 class Step(NamedTuple):
@@ -56,26 +55,25 @@ class Windowed:
         self.network = network
         self.depth = local_depth(network)
         self.local = backend.on_device(network.between(0, self.depth))
-        self.spatial = [i for i, node in enumerate(self.local.nodes) if slides(node.operator)]
+        self.reads = {
+            index: positions_read(network.shapes[index], node.operator)
+            for index, node in enumerate(self.local.nodes)
+            if isinstance(node.operator, Sliding)
+        }
         self.resume, kernel = dense_head(network, self.depth)
         self.rest = backend.on_device(network.between(self.resume))
         self.positions = np.arange(np.prod(network.shapes[self.depth][:-1], dtype=int))
         if kernel is not None and reach is not None:
-            for index in self.spatial:
-                reach = grow(reach[None], network.nodes[index].operator)[0]
-            self.positions = np.flatnonzero(reach)
+            self.positions = np.flatnonzero(reduce(grow, self.reads.values(), reach.reshape(1, -1)))
             kernel = kernel[self.positions]
         self.kernel = None if kernel is None else ops.convert_to_tensor(flatten(kernel))
         self.front = backend.on_device(network.between(0, self.resume))
-        self.kept = sorted({*self.spatial, *(i + 1 for i in self.spatial), self.depth, self.resume})
-        self.kept_values = backend.compiled(
-            lambda x: [value for i, value in enumerate(values(self.front, x)) if i in self.kept]
-        )
+        self.kept = sorted({*self.reads, *(i + 1 for i in self.reads), self.depth, self.resume})
 
     def clean(self, images: np.ndarray) -> dict[int, np.ndarray]:
         """The whole activations that plans are cut from. Large: take few images at a time."""
-        activations = backend.to_numpy(self.kept_values(np.asarray(images, "f4")))
-        return dict(zip(self.kept, activations, strict=True))
+        activations = values(self.front, backend.to_tensor(np.asarray(images, "f4")))
+        return {index: np.asarray(activations[index]) for index in self.kept}
 
     def outputs(self, clean: dict[int, np.ndarray]) -> Tensor:
         return forward(self.rest, ops.convert_to_tensor(clean[self.resume]))
@@ -85,25 +83,21 @@ class Windowed:
     ) -> Window:
         """The windows of `masks` (sample, row, column), each on the clean image that it names."""
         images = np.arange(len(masks)) if images is None else images
-        steps = []
-        rows, where = number(masks, images)
-        for index in self.spatial:
-            operator = self.network.nodes[index].operator
-            assert isinstance(operator, Conv | Pool | Crop)
-            before = clean[index][where]
-            masks = grow(masks, operator)
-            taps = patches(rows, operator, 0)[masks].reshape(-1, np.prod(operator.size))
-            rows, where = number(masks, images)
-            if is_maximum(operator):
-                seen = np.moveaxis(patches(clean[index], operator, LOWEST), 3, -1)[where]
-                result = seen.reshape(*taps.shape, before.shape[1])
+        marked, steps = Marked.of(masks.reshape(len(masks), -1)), []
+        for index, reads in self.reads.items():
+            grown = Marked.of(grow(marked.masks, reads))
+            sample, read = grown.sample[:, None], reads.take(grown.position, axis=0)
+            if is_maximum(self.network.nodes[index].operator):
+                result = pick(clean[index], images[sample], read)
+                result[read == PADDING] = LOWEST
             else:
-                result = clean[index + 1][where]
-            steps.append(Step(before, taps, result))
-        taps = rows.reshape(len(masks), -1)[:, self.positions]
-        if np.count_nonzero(taps) != len(where[0]):
+                result = grown.cut(clean[index + 1], images)
+            steps.append(Step(marked.cut(clean[index], images), marked.rows(sample, read), result))
+            marked = grown
+        taps = marked.rows(np.arange(len(masks))[:, None], self.positions)
+        if np.count_nonzero(taps) != len(marked.sample):
             raise ValueError("a mask lies outside the reach that was announced")
-        return *steps, Step(clean[self.depth][where], taps, clean[self.resume][images])
+        return *steps, Step(marked.cut(clean[self.depth], images), taps, clean[self.resume][images])
 
     def forward(self, pixels: Tensor, window: Window) -> Tensor:
         """The outputs when the masked pixels take these values, ordered as `images[masks]`."""
@@ -119,7 +113,7 @@ class Windowed:
 
     def multiplications(self, window: Window) -> int:
         """In the matrix products of `forward`."""
-        operators = [self.network.nodes[index].operator for index in self.spatial]
+        operators = [self.network.nodes[index].operator for index in self.reads]
         sliding = sum(
             len(step.taps) * int(np.prod(operator.kernel.shape))
             for operator, step in zip(operators, window, strict=False)
@@ -177,7 +171,7 @@ def slide(operator: Operator, x: Tensor, step: Step) -> Tensor:
 
 
 def slides(operator: Operator) -> bool:
-    return isinstance(operator, Conv | Pool | Crop)
+    return isinstance(operator, Sliding)
 
 
 def is_maximum(operator: Operator) -> bool:
@@ -221,39 +215,3 @@ def dense_head(network: Network, depth: int) -> tuple[int, np.ndarray | None]:
             case _:
                 break
     return depth, None
-
-
-def number(masks: np.ndarray, images: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
-    """Each masked position's row, from 1, and the index of those positions in the clean images."""
-    marked = np.flatnonzero(masks)
-    rows = np.zeros(masks.size, "i4")
-    rows[marked] = np.arange(1, len(marked) + 1)
-    sample, *position = np.unravel_index(marked, masks.shape)
-    return rows.reshape(masks.shape), (images[sample], *position)
-
-
-def patches(maps: np.ndarray, operator: Conv | Pool | Crop, fill: float) -> np.ndarray:
-    """A view of what each output position reads, with the kernel's axes last."""
-    if isinstance(operator, Crop):
-        return apply(operator, maps)[..., None, None]
-    if any(map(any, operator.padding)):
-        padding = ((0, 0), *operator.padding, *[(0, 0)] * (maps.ndim - 3))
-        maps = np.pad(maps, padding, constant_values=fill)
-    down, across = operator.strides
-    return sliding_window_view(maps, operator.size, (1, 2))[:, ::down, ::across]
-
-
-def grow(masks: np.ndarray, operator: Operator) -> np.ndarray:
-    """The output positions that read a masked one."""
-    assert isinstance(operator, Conv | Pool | Crop)
-    if isinstance(operator, Crop):
-        return apply(operator, masks)
-    # One axis at a time, with the samples last: short strided rows would take longer.
-    reached = np.ascontiguousarray(np.moveaxis(masks, 0, -1))
-    for size, stride, padding in zip(
-        operator.size, operator.strides, operator.padding, strict=True
-    ):
-        reached = np.pad(reached, (padding, (0, 0), (0, 0))) if any(padding) else reached
-        taps = (reached[tap : len(reached) - size + tap + 1 : stride] for tap in range(size))
-        reached = reduce(np.logical_or, taps).swapaxes(0, 1)
-    return np.ascontiguousarray(np.moveaxis(reached, -1, 0))

@@ -1,5 +1,6 @@
 """The one evaluator behind every search: batches of candidates, each inside its own window."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from keras import ops
 from steerproof.network import backend
 from steerproof.network.description import Network, Tensor
 from steerproof.network.forward import batch_size, forward, values
-from steerproof.network.windows import Windowed, number
+from steerproof.network.positions import Marked
+from steerproof.network.windows import Windowed
 
 WINDOWS_PER_WHOLE_INPUT = 2  # in one batch: a window's plan is small, its last step is not
 
@@ -76,11 +78,11 @@ class Evaluator:
     ) -> Tensor:
         *grid, channels = self.network.input_shape
         sample, (position, channel) = np.arange(len(bases))[:, None], np.divmod(dims, channels)
-        masks = np.zeros((len(bases), *grid), bool)
-        masks.reshape(len(bases), -1)[sample, position] = True
-        rows, where = number(masks, bases)
-        pixels = survey.inputs[where]
-        pixels[rows.reshape(len(bases), -1)[sample, position] - 1, channel] = new
+        masks = np.zeros((len(bases), math.prod(grid)), bool)
+        masks[sample, position] = True
+        marked = Marked.of(masks)
+        pixels = marked.cut(survey.inputs, bases)
+        pixels[marked.rows(sample, position) - 1, channel] = new
         return self._windows(pixels, self.windowed.plan(survey.activations, masks, bases))
 
     def _run(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:

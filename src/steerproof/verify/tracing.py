@@ -9,7 +9,8 @@ from steerproof.errors import InputError
 from steerproof.network.curves import curve_of
 from steerproof.network.description import Activation, Affine, Conv, Network, Pool
 from steerproof.network.forward import LOWEST
-from steerproof.network.windows import dense_head, is_maximum, patches
+from steerproof.network.positions import positions_read
+from steerproof.network.windows import dense_head, is_maximum
 from steerproof.verify.cone import Cone, Stage, Taps
 
 
@@ -90,8 +91,7 @@ def link(network: Network, value: int) -> Link:
     operator, positions = node.operator, np.arange(math.prod(shape[:-1]))
     if node.inputs == (value,):
         if isinstance(operator, Conv | Pool):
-            taps = math.prod(operator.size)
-            table = patches(positions.reshape(1, *shape[:2]), operator, -1).reshape(-1, taps)
+            table = positions_read(shape, operator)
             return Link(value, value + 1, table, sliding_kernel(operator, shape[-1]), None)
         if isinstance(operator, Affine) or (
             isinstance(operator, Activation) and curve_of(operator)
