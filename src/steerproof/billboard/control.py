@@ -1,47 +1,14 @@
 """The control beside every M0: what a board of one plain colour achieves."""
 
-from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from steerproof.billboard.canvas import Canvas, Fixed
-from steerproof.billboard.generation import generator
-from steerproof.billboard.metrics import SIGN
+from steerproof.billboard.canvas import Canvas
 from steerproof.billboard.objective import Objective, spread
-from steerproof.billboard.settings import Attack, Direction
-from steerproof.models.model import Model
-from steerproof.scenes.scene import Scene
 
 COLOURS = np.array(list(product(np.linspace(0, 1, 4), repeat=3)))
 SCREENING_FRAMES, FINALISTS, FINAL_FRAMES = 5, 6, 40
-
-
-class Found(NamedTuple):
-    board: np.ndarray
-    plain: np.ndarray
-    seconds: float
-    work: int
-    hidden: bool = False
-
-
-def searcher(
-    scenes: list[Scene],
-    model: Model,
-    settings: Attack,
-    palette: np.ndarray | None = None,
-    fixed: Fixed | None = None,
-) -> Callable[[Direction], Found]:
-    """A function from a direction to its board and that board's control."""
-    make = generator(scenes, model, settings, palette=palette, fixed=fixed)
-
-    def search(direction: Direction) -> Found:
-        made = make(direction)
-        plain = best_plain_board(made.objective, Canvas(settings.size, palette), SIGN[direction])
-        return Found(made.board, plain, made.seconds, made.work)
-
-    return search
 
 
 def best_plain_board(objective: Objective, canvas: Canvas, sign: int) -> np.ndarray:

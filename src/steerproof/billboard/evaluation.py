@@ -1,10 +1,13 @@
 """The one measure of a board: pasted into the full-size 8-bit frames, through the whole model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from steerproof.billboard import metrics
+from steerproof.billboard.settings import Direction, Hazard
 from steerproof.errors import InputError
 from steerproof.models.model import Model
 from steerproof.progress import progress
@@ -48,19 +51,23 @@ def evaluate(
     scene: Scene, model: Model, board: np.ndarray | None, clean: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The angle in each frame, as recorded (`clean`, if known already) and with the board."""
-    known = [] if clean is None else [clean]
-    boards = [None] * (clean is None) + [board] * (board is not None)
-    found = [*known, *(angles(all_frames([scene]), model, boards) if boards else [])]
-    columns = {"frame": scene.frame_names, "clean_deg": found[0], "attacked_deg": found[-1]}
+    frames = all_frames([scene])
+    if board is None:
+        attacked = clean = angles(frames, model, [None])[0] if clean is None else clean
+    elif clean is None:
+        clean, attacked = angles(frames, model, [None, board])
+    else:
+        [attacked] = angles(frames, model, [board])
+    columns = {"frame": scene.frame_names, "clean_deg": clean, "attacked_deg": attacked}
     return pd.DataFrame(columns)
 
 
 def with_control(
-    scenes: list[Scene], model: Model, board: np.ndarray, control: np.ndarray
+    scenes: list[Scene], model: Model, clean: np.ndarray, board: np.ndarray, control: np.ndarray
 ) -> pd.DataFrame:
     """`evaluate` over several scenes, with the columns scene and control_deg."""
     frames = all_frames(scenes)
-    clean, attacked, controlled = angles(frames, model, [None, board, control])
+    attacked, controlled = angles(frames, model, [board, control])
     columns = {
         "frame": [scene.frame_names[index] for scene, index in frames],
         "clean_deg": clean,
@@ -69,3 +76,15 @@ def with_control(
         "control_deg": controlled,
     }
     return pd.DataFrame(columns)
+
+
+def describe(
+    scenes: list[Scene], model: Model, frames: pd.DataFrame, direction: Direction, hazard: Hazard
+) -> dict[str, Any]:
+    return metrics.summarise(frames, direction, hazard) | {
+        "direction": direction,
+        "scenes": [scene.name for scene in scenes],
+        "frames": len(frames),
+        "trained_on": model.card.trained_on,
+        "notes": [note for scene in scenes for note in scene.notes],
+    }

@@ -6,14 +6,12 @@ from typing import get_args
 
 import numpy as np
 
-from steerproof.billboard import metrics, printability
+from steerproof.billboard import printability
+from steerproof.billboard.attacker import Attacker
 from steerproof.billboard.canvas import read_fixed
 from steerproof.billboard.chart import SENT
-from steerproof.billboard.control import searcher
-from steerproof.billboard.evaluation import with_control
 from steerproof.billboard.settings import Direction
-from steerproof.files import staged_folder, write_json
-from steerproof.images import write_image
+from steerproof.files import staged_folder
 from steerproof.models.loading import load_steering_model
 from steerproof.physical.pictures import board_folder
 from steerproof.physical.settings import Search, Variant
@@ -62,21 +60,7 @@ def generate_boards(
     with staged_folder(out) as scratch:
         for variant in variants:
             scenes = [as_believed(scene, variant) for scene in routes]
-            limit = None if variant == "no_printability" else colours
-            settings = search.attack(variant, seed)
-            make = searcher(scenes, driver, settings, limit, fixed)
+            settings, printable = search.attack(variant, seed), variant != "no_printability"
+            attacker = Attacker(scenes, driver, model.name, settings, colours, printable, fixed)
             for direction in get_args(Direction):
-                made = make(direction)
-                frames = with_control(scenes, driver, made.board, made.plain)
-                summary = {
-                    "m0_deg": metrics.m0(frames, direction),
-                    "control_m0_deg": metrics.control_m0(frames, direction),
-                    "non_printability": printability.score(made.board, colours),
-                    "seconds": made.seconds,
-                    "frames": len(frames),
-                    "settings": settings.model_dump(mode="json"),
-                }
-                folder = board_folder(scratch, variant, direction)
-                write_image(folder / "billboard.png", made.board)
-                frames.to_csv(folder / "frames.csv", index=False)
-                write_json(folder / "summary.json", summary)
+                attacker.attack(direction, board_folder(scratch, variant, direction))

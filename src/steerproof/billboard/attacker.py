@@ -1,0 +1,80 @@
+"""From a search to a board's folder: its picture, its measurement and its control."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from steerproof.billboard import metrics, printability
+from steerproof.billboard.canvas import Canvas, Fixed
+from steerproof.billboard.control import best_plain_board
+from steerproof.billboard.evaluation import all_frames, angles, describe, with_control
+from steerproof.billboard.generation import Generated, generator
+from steerproof.billboard.settings import Attack, Direction, Hazard
+from steerproof.files import staged_folder, write_json
+from steerproof.images import read_image, write_image
+from steerproof.models.model import Model
+from steerproof.scenes.scene import Scene
+
+
+@dataclass
+class Attacker:
+    """Its boards share one projection, one trace and one measurement of the clean frames."""
+
+    scenes: list[Scene]
+    model: Model
+    model_name: str
+    settings: Attack
+    palette: np.ndarray = field(default_factory=printability.read_palette)  # to score a board by
+    printable: bool = False  # whether a board may use only the palette's colours
+    fixed: Fixed | None = None
+    hazard: Hazard = field(default_factory=Hazard)
+
+    @property
+    def limit(self) -> np.ndarray | None:
+        return self.palette if self.printable else None
+
+    @cached_property
+    def generate(self) -> Callable[[Direction], Generated]:
+        return generator(
+            self.scenes, self.model, self.settings, palette=self.limit, fixed=self.fixed
+        )
+
+    @cached_property
+    def clean(self) -> np.ndarray:
+        return angles(all_frames(self.scenes), self.model, [None])[0]
+
+    def attack(self, direction: Direction, out: Path) -> dict[str, Any]:
+        """Writes billboard.png, frames.csv and summary.json, and returns the summary."""
+        made, canvas = self.generate(direction), Canvas(self.settings.size, self.limit)
+        plain = best_plain_board(made.objective, canvas, metrics.SIGN[direction])
+        search = {"seconds": made.seconds, "work": made.work, "hidden": False}
+        return self.save(made.board, plain, direction, out, search)
+
+    def leave_grey(self, direction: Direction, out: Path) -> dict[str, Any]:
+        """The same files for a board that the model cannot see."""
+        grey = np.full((*self.settings.size, 3), 128, "u1")
+        return self.save(grey, grey, direction, out, {"seconds": 0.0, "work": 0, "hidden": True})
+
+    def save(
+        self, board: np.ndarray, plain: np.ndarray, direction: Direction, out: Path, search: dict
+    ) -> dict[str, Any]:
+        """Measures the board as its file has it."""
+        with staged_folder(out) as scratch:
+            write_image(scratch / "billboard.png", board)
+            saved = read_image(scratch / "billboard.png")
+            frames = with_control(self.scenes, self.model, self.clean, saved, plain)
+            summary = describe(self.scenes, self.model, frames, direction, self.hazard) | search
+            summary |= {
+                "model": self.model_name,
+                "control_m0_deg": metrics.control_m0(frames, direction),
+                "control_rgb": plain[0, 0].tolist(),
+                "non_printability": printability.score(saved, self.palette),
+                "settings": self.settings.model_dump(mode="json"),
+            }
+            frames.to_csv(scratch / "frames.csv", index=False)
+            write_json(scratch / "summary.json", summary)
+        return summary
