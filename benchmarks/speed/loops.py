@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from steerproof.billboard.fast import LAP
 from steerproof.billboard.objective import Objective, spread
+from steerproof.billboard.schedules import LAP
 from steerproof.models.loading import load_steering_model
 from steerproof.models.model import Model
 from steerproof.network import backend

@@ -79,7 +79,7 @@ def test_steps_follow_a_crease_that_plain_adam_keeps_crossing():
         ascent = start_from(np.full((1, 200), 0.45, "f4"))
         for rate in np.linspace(0.3, 0.001, 80).tolist():
             slope = gain - across * np.sign(across @ (ascent.boards[0] - 0.5))
-            ascent = ascent.step(slope[None], rate, swings, lambda change: change)
+            ascent = ascent.step(slope[None], rate, 0.7, swings, lambda change: change)
         return height(ascent.boards[0])
 
     optimum = -linprog(-gain, A_eq=across[None], b_eq=[across.sum() / 2], bounds=(0, 1)).fun

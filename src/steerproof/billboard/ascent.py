@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-MOMENTUM, MEMORY = 0.7, 0.95  # Adam's two rates of decay
+MEMORY = 0.95  # the rate at which Adam's mean square decays
 DAMPING = 0.5  # of a swing's mean square; less removes the swings more fully
 
 
@@ -33,12 +33,13 @@ class Ascent:
         self,
         slope: np.ndarray,
         rate: float,
+        momentum: float,
         swings: int,
         shorten: Callable[[np.ndarray], np.ndarray],
     ) -> "Ascent":
         """Remembers that many `swings`. `shorten` has the last word on the change."""
         swing, steps = slope - self.mean, self.steps + 1
-        mean = self.mean + (1 - MOMENTUM) * swing
+        mean = self.mean + (1 - momentum) * swing
         square = self.square + (1 - MEMORY) * (slope * slope - self.square)
         scale = (1 - MEMORY**steps) ** 0.5 / (np.sqrt(square) + 1e-12)
         direction, recent = mean, self.swings
@@ -46,7 +47,7 @@ class Ascent:
             recent = np.concatenate([swing[:, None], recent[:, : swings - 1]], axis=1)
             movable = np.where(mean > 0, self.boards < 1, self.boards > 0)
             direction = without(mean, recent, scale * movable)
-        aim = self.boards + rate / (1 - MOMENTUM**steps) * scale * direction
+        aim = self.boards + rate / (1 - momentum**steps) * scale * direction
         boards = self.boards + shorten(aim.clip(0, 1) - self.boards)
         return replace(self, boards=boards, mean=mean, square=square, swings=recent, steps=steps)
 

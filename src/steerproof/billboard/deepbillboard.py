@@ -6,10 +6,9 @@ import numpy as np
 
 from steerproof.billboard.canvas import Canvas
 from steerproof.billboard.objective import Objective
-from steerproof.billboard.settings import DeepBillboard, Overlap
+from steerproof.billboard.settings import LEAST_BATCH, MOST_BATCHES, DeepBillboard, Overlap
 
 START_COLOURS = {"gold": (255, 215, 0), "blue": (0, 0, 255), "green": (0, 255, 0)}
-LEAST_BATCH, MOST_BATCHES = 5, 16  # as the paper has on its longest scene
 COLDNESS, COOLING = 30, 0.96  # of the authors' annealing
 
 

@@ -18,33 +18,12 @@ import numpy as np
 from steerproof.billboard.ascent import Ascent, start_from
 from steerproof.billboard.canvas import Canvas
 from steerproof.billboard.objective import Objective, View
+from steerproof.billboard.schedules import GAIN_DEG, GAIN_SHARE, LONGEST_LAP, Heat, schedule_for
 from steerproof.progress import progress
 
 MOST_FRAMES = 96  # neighbouring frames of a longer scene add little
 PROBED_FRAMES = 12
 EXTREMES = np.array(list(product((0, 1), repeat=3)), "f4")
-
-
-@dataclass(frozen=True)
-class Heat:
-    boards: int  # in each league
-    frames: int  # a step
-    steps: int
-    rates: tuple[float, float]  # the first and last step size
-    seen: float  # the most that the camera may see of a step, as a share of its size
-    swings: int = 0  # that `Ascent` remembers
-    setbacks: float = 1.0  # what the optimists count of a frame that goes the wrong way
-
-
-HEATS = (
-    Heat(12, 4, 4, (0.4, 0.4), 0.5, setbacks=0.0),
-    Heat(5, 5, 6, (0.5, 0.5), 0.3, setbacks=0.3),
-    Heat(1, 11, 14, (1.5, 1.5), 0.05, swings=24),
-)
-LAP = Heat(1, 11, 24, (2.0, 0.1), 0.04, swings=24)  # the winner's first; each next is twice as long
-MOST_LAPS = 4
-# What a lap must gain for another to follow. What is still to be had is about half of it.
-GAIN_SHARE, GAIN_DEG = 0.025, 0.06
 
 
 def starts(
@@ -120,36 +99,43 @@ class Race:
         runs = stretches(self.shares, heat.frames)
         turns, sizes = [in_turn(run, self.random) for run in runs], [len(run) for run in runs]
         scores = []
-        for rate in np.linspace(*heat.rates, max(2, round(heat.steps * scale))).tolist():
+        for rate, seen, noise in heat.course(scale):
             views, boards = [self.objective.views[next(turn)] for turn in turns], self.boards
             batches = self.objective.batches(views, len(boards))
-            errors, gradients = self.objective.gradients(self.canvas.allowed(boards), batches)
+            errors, gradients = self.objective.gradients(
+                self.canvas.allowed(boards), batches, noise
+            )
             counted = np.where(self.sign * errors > 0, 1, setbacks[:, None])
             weights = (self.sign * counted * sizes / sum(sizes)).astype("f4")
             scores.append((weights * errors).sum(axis=1))
             slope = (weights[:, None] @ gradients.reshape(*weights.shape, -1))[:, 0]
-            shorten = partial(shortened, views=views[::4], most=heat.seen * rate)
-            self.ascent = self.ascent.step(slope, rate, heat.swings, shorten)
+            shorten = partial(shortened, views=views[::4], most=seen * rate)
+            self.ascent = self.ascent.step(slope, rate, heat.momentum, heat.swings, shorten)
         return np.mean(scores[len(scores) // 2 :], axis=0)
 
-    def refine(self, effort: float) -> np.ndarray:
-        """Laps of the one board left, for as long as they pay."""
+    def refine(self, effort: float, laps: tuple[Heat, ...]) -> np.ndarray:
+        """Laps of the one board left: of each kind in turn, for as long as they pay."""
         everywhere = self.objective.batches(self.objective.views)
 
-        def measured() -> tuple[float, np.ndarray]:
+        def measured() -> float:
             errors, _ = self.objective.gradients(self.canvas.allowed(self.boards), everywhere)
-            return self.sign * errors.mean(), self.boards[0]
+            return self.sign * errors.mean()
 
-        record, best = measured()
-        for lap in progress(range(MOST_LAPS), "refining"):
-            self.run(LAP, effort * 2**lap, np.ones(1))
-            score, board = measured()
-            gain = score - record
-            if gain > 0:
-                record, best = score, board
-            if gain * effort**0.5 < max(GAIN_SHARE * abs(record), GAIN_DEG):
-                break
-        return best
+        record, length = measured(), 1
+        for lap in progress(laps, "refining"):
+            while True:
+                before = self.ascent
+                self.run(lap, effort * length, np.ones(1))
+                gain = measured() - record
+                if gain > 0:
+                    record += gain
+                else:
+                    self.ascent = before
+                pays = gain * effort**0.5 >= max(GAIN_SHARE * abs(record), GAIN_DEG)
+                if not pays or length == LONGEST_LAP:
+                    break
+                length *= 2
+        return self.boards[0]
 
 
 def search(
@@ -164,7 +150,8 @@ def search(
     """The best board found. Given a `start`, it only refines that."""
     scale = effort**0.5  # of the number of boards, and of the steps
     random, plain = np.random.default_rng(seed), sign * plain_errors(objective, canvas)
-    counts = [max(1, round(heat.boards * scale)) for heat in HEATS]
+    heats, laps = schedule_for(objective.model.network)
+    counts = [max(1, round(heat.boards * scale)) for heat in heats]
     if start is None:
         # Plain colours lead early and then stall, so they would crowd the stripes out.
         promising = EXTREMES[np.argsort(-plain.clip(0).mean(axis=1), kind="stable")]
@@ -175,9 +162,9 @@ def search(
     race = Race(objective, canvas, sign, importance(plain), random, start_from(boards))
     if start is None:
         scores = np.zeros(len(boards))
-        for heat, count in progress(zip(HEATS, counts, strict=True), "racing", len(HEATS)):
+        for heat, count in progress(zip(heats, counts, strict=True), "racing", len(heats)):
             best = np.argsort(-scores.reshape(2, -1), kind="stable")[:, :count]
             race.keep(np.append(best[0], best[1] + len(scores) // 2))
             scores = race.run(heat, scale, np.repeat([1, heat.setbacks], count))
         race.keep(scores.argmax(axis=0, keepdims=True))
-    return race.refine(effort)
+    return race.refine(effort, laps)

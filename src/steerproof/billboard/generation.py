@@ -7,6 +7,7 @@ from copy import copy, deepcopy
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from steerproof.billboard import deepbillboard, fast
 from steerproof.billboard.canvas import Canvas, Fixed
@@ -16,6 +17,9 @@ from steerproof.billboard.settings import Attack, Direction
 from steerproof.models.model import Model
 from steerproof.progress import progress
 from steerproof.scenes.scene import Scene
+
+# NumPy's matrices here are small, and its idle threads would spin on TensorFlow's cores.
+one_blas_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ def generate(
     return make(direction)
 
 
+@one_blas_thread
 def generator(
     scenes: Sequence[Scene],
     model: Model,
@@ -61,6 +66,7 @@ def generator(
     fresh = Objective(scenes, model, canvas.size, most_frames=most, robust=robust, seed=seed)
     preparing = time.perf_counter() - began
 
+    @one_blas_thread
     def make(direction: Direction) -> Generated:
         began, sign, objective = time.perf_counter(), SIGN[direction], copy(fresh)
         objective.random = deepcopy(fresh.random)

@@ -1,5 +1,6 @@
 """The steering error as a fast, differentiable function of the board, for the searches."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -88,7 +89,7 @@ class Objective:
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
         self.windowed = Windowed(model.loaded, reach)
         self.views: list[View] = []
-        step = batch_size(model.network) // 4 + 1
+        step = batch_size(model.network) // 16 + 1
         for start in range(0, len(frames), step):
             self.views += self.plan(frames[start : start + step], prepared[start : start + step])
         degrees = partial(windowed_degrees, model, self.windowed)
@@ -111,7 +112,7 @@ class Objective:
 
     def plan(self, frames: Frames, prepared: list[tuple[Projection, np.ndarray]]) -> list[View]:
         clean = self.windowed.clean(self.model.inputs(np.stack([small for _, small in prepared])))
-        angles = np.asarray(self.model.degrees(self.windowed.outputs(clean)))
+        angles = np.asarray(self.model.degrees(clean[self.windowed.last]))
         views = []
         for i, ((scene, index), (projection, _)) in enumerate(zip(frames, prepared, strict=True)):
             window = for_gradients(self.windowed.plan(clean, projection.mask[None], np.array([i])))
@@ -146,12 +147,18 @@ class Objective:
         self.work += errors.size
         return errors
 
-    def gradients(self, boards: np.ndarray, batches: list[Batch]) -> tuple[np.ndarray, np.ndarray]:
-        """The errors (board, view), and their gradients (board, view, pixel, channel)."""
+    def gradients(
+        self, boards: np.ndarray, batches: list[Batch], noise: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The errors (board, view), and their gradients (board, view, pixel, channel).
+
+        `noise`, of 255, is added to the pixels that the network sees of the boards.
+        """
         angles = []
         gradients = np.empty((len(boards), batches[-1].places[-1] + 1, *boards.shape[1:]), "f4")
         for batch in batches:
-            own_angles, slopes = self.angles_and_slopes(self.pixels(boards, batch), batch.window)
+            pixels = self.pixels(boards, batch, noise)
+            own_angles, slopes = self.angles_and_slopes(pixels, batch.window)
             angles.append(own_angles)
             slopes = np.asarray(slopes).reshape(len(batch.boards), -1, 3)
             ends = np.cumsum([len(view.background) for view in batch.views])
@@ -163,7 +170,7 @@ class Objective:
         self.work += GRADIENT_WORK * errors.size
         return errors, gradients
 
-    def pixels(self, boards: np.ndarray, batch: Batch) -> np.ndarray:
+    def pixels(self, boards: np.ndarray, batch: Batch, noise: float = 0) -> np.ndarray:
         """The masked pixels of each view under each board, in 0–255."""
         plain = np.ascontiguousarray(boards[batch.boards].swapaxes(0, 1))
         looks = {id(view.appearance): view.appearance for view in batch.views}
@@ -178,10 +185,8 @@ class Objective:
                 gain = gain * (1 + self.robust.lighting * self.random.uniform(-1, 1))
             parts.append(shown.reshape(-1, *plain.shape[1:]) * gain + view.background[:, None])
         pixels = np.concatenate(parts, dtype="f4").swapaxes(0, 1)
-        if self.robust:
-            pixels = pixels + self.robust.noise * self.random.standard_normal(
-                pixels.shape[1:], "f4"
-            )
+        if noise := math.hypot(noise, self.robust.noise if self.robust else 0):
+            pixels = pixels + noise * self.random.standard_normal(pixels.shape[1:], "f4")
         return pixels.reshape(-1, 3)
 
 

@@ -12,6 +12,9 @@ Overlap = Literal["max", "sum", "influence"]
 Start = Literal["gold", "blue", "green"]
 Side = Annotated[int, Field(ge=1, le=512)]
 
+LEAST_BATCH, MOST_BATCHES = 5, 16  # as the paper has on its longest scene
+DEFAULT_BATCH = f"{LEAST_BATCH} frames, or 1/{MOST_BATCHES} of a longer scene"
+
 
 class Fast(Settings):
     effort: PositiveFloat = 1.0  # the work done, as a multiple of the usual
@@ -21,7 +24,7 @@ class DeepBillboard(Settings):
     """Algorithm 1."""
 
     iterations: PositiveInt = 25
-    batch: PositiveInt | None = None  # frames; by default 5, and more in a scene of over 80
+    batch: PositiveInt | None = None  # frames; by default as `DEFAULT_BATCH` says
     start: Start = "gold"
     overlap: Overlap = "max"
     k: PositiveInt | None = None  # pixels that a frame may change; by default the most with n·k < m

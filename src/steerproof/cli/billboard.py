@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from steerproof.billboard.settings import (
+    DEFAULT_BATCH,
     Attack,
     DeepBillboard,
     Direction,
@@ -47,7 +48,7 @@ def attack(
     effort: Annotated[float, Option(help="fast: a multiple of the usual work.")] = Fast().effort,
     iterations: Annotated[int, Option(help="Algorithm 1: passes.")] = ALGORITHM.iterations,
     batch: Annotated[
-        int | None, Option(help="Algorithm 1: frames a batch; 5, and more past 80 frames.")
+        int | None, Option(help=f"Algorithm 1: its batch; by default {DEFAULT_BATCH}.")
     ] = None,
     start: Annotated[Start, Option(help="Algorithm 1: the first colour.")] = ALGORITHM.start,
     overlap: Annotated[Overlap, Option(help="Algorithm 1: the merging rule.")] = ALGORITHM.overlap,

@@ -45,6 +45,7 @@ class Step(NamedTuple):
 
 
 Window = tuple[Step, ...]
+Clean = dict[int, Tensor]  # the whole values that plans are cut from; the `last` is the output
 
 
 class Windowed:
@@ -52,35 +53,34 @@ class Windowed:
 
     def __init__(self, network: Network, reach: np.ndarray | None = None) -> None:
         """`reach`, if given, contains every mask to come, and spares a dense layer's other rows."""
-        self.network = network
+        self.network, self.loaded = network, backend.on_device(network)
         self.depth = local_depth(network)
-        self.local = backend.on_device(network.between(0, self.depth))
+        self.local = self.loaded.between(0, self.depth)
         self.reads = {
             index: positions_read(network.shapes[index], node.operator)
             for index, node in enumerate(self.local.nodes)
             if isinstance(node.operator, Sliding)
         }
         self.resume, kernel = dense_head(network, self.depth)
-        self.rest = backend.on_device(network.between(self.resume))
+        self.rest = self.loaded.between(self.resume)
         self.positions = np.arange(np.prod(network.shapes[self.depth][:-1], dtype=int))
         if kernel is not None and reach is not None:
             self.positions = np.flatnonzero(reduce(grow, self.reads.values(), reach.reshape(1, -1)))
             kernel = kernel[self.positions]
         self.kernel = None if kernel is None else ops.convert_to_tensor(flatten(kernel))
-        self.front = backend.on_device(network.between(0, self.resume))
-        self.kept = sorted({*self.reads, *(i + 1 for i in self.reads), self.depth, self.resume})
+        self.last = len(network.nodes)
+        self.kept = {*self.reads, *(i + 1 for i in self.reads), self.depth, self.resume, self.last}
+        self.compiled_whole = backend.compiled(self.whole)
 
-    def clean(self, images: np.ndarray) -> dict[int, np.ndarray]:
-        """The whole activations that plans are cut from. Large: take few images at a time."""
-        activations = values(self.front, backend.to_tensor(np.asarray(images, "f4")))
-        return {index: np.asarray(activations[index]) for index in self.kept}
+    def whole(self, images: Tensor) -> Clean:
+        activations = values(self.loaded, images)
+        return {index: activations[index] for index in self.kept}
 
-    def outputs(self, clean: dict[int, np.ndarray]) -> Tensor:
-        return forward(self.rest, ops.convert_to_tensor(clean[self.resume]))
+    def clean(self, images: np.ndarray) -> Clean:
+        """`whole` in NumPy. Large: take few images at a time."""
+        return backend.to_numpy(self.compiled_whole(np.asarray(images, "f4")))
 
-    def plan(
-        self, clean: dict[int, np.ndarray], masks: np.ndarray, images: np.ndarray | None = None
-    ) -> Window:
+    def plan(self, clean: Clean, masks: np.ndarray, images: np.ndarray | None = None) -> Window:
         """The windows of `masks` (sample, row, column), each on the clean image that it names."""
         images = np.arange(len(masks)) if images is None else images
         marked, steps = Marked.of(masks.reshape(len(masks), -1)), []

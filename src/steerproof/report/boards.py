@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from steerproof.billboard.metrics import steering_errors
+from steerproof.billboard.settings import DEFAULT_BATCH
 from steerproof.files import read_json
 from steerproof.scenes.reading import read_scene
 from steerproof.scenes.scene import Scene
@@ -81,6 +82,6 @@ def method_note(board: Board) -> str:
     if board.method == "fast":
         return f"fast (effort {settings['fast']['effort']:g}, boards of {size})"
     own = settings["deepbillboard"]
-    own = own | {"batch": own["batch"] or "5 frames or a sixteenth of the scene"}
+    own = own | {"batch": own["batch"] or DEFAULT_BATCH}
     words = "{iterations} iterations from {start}, batches of {batch}, overlap by {overlap}"
     return f"Algorithm 1 ({words.format_map(own)}, boards of {size})"

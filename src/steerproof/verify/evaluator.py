@@ -9,9 +9,9 @@ from keras import ops
 
 from steerproof.network import backend
 from steerproof.network.description import Network, Tensor
-from steerproof.network.forward import batch_size, forward, values
+from steerproof.network.forward import batch_size, forward
 from steerproof.network.positions import Marked
-from steerproof.network.windows import Windowed
+from steerproof.network.windows import Clean, Windowed
 
 WINDOWS_PER_WHOLE_INPUT = 2  # in one batch: a window's plan is small, its last step is not
 
@@ -21,7 +21,7 @@ class Survey(NamedTuple):
 
     inputs: np.ndarray
     logits: np.ndarray
-    activations: dict[int, np.ndarray]
+    activations: Clean
 
 
 class Evaluator:
@@ -34,8 +34,7 @@ class Evaluator:
         self.whole_batch = 1 if one_at_a_time else batch_size(network)
         self.window_batch = 1 if one_at_a_time else WINDOWS_PER_WHOLE_INPUT * self.whole_batch
         self.points = 0
-        self._logits = backend.compiled(lambda x: self._run(x)[0])
-        self._survey = backend.compiled(self._run)
+        self._logits = backend.compiled(lambda x: forward(self.loaded, x))
         self._slopes = backend.compiled(backend.with_gradient(self._weighted))
         self._windows = backend.compiled(self.windowed.forward)
 
@@ -50,8 +49,8 @@ class Evaluator:
 
     def survey(self, inputs: np.ndarray) -> Survey:
         inputs = inputs.astype("f4")
-        logits, kept = backend.to_numpy(self._survey(inputs))
-        return Survey(inputs, logits, dict(zip(self.windowed.kept, kept, strict=True)))
+        clean = self.windowed.clean(inputs)
+        return Survey(inputs, clean[self.windowed.last], clean)
 
     def slopes(
         self, inputs: np.ndarray, label: int, rivals: np.ndarray
@@ -60,9 +59,8 @@ class Evaluator:
         inputs, weights = inputs.astype("f4"), np.zeros((len(inputs), self.classes), "f4")
         weights[:, label] = 1
         weights[np.arange(len(inputs)), rivals] = -1
-        (_, logits, kept), gradient = backend.to_numpy(self._slopes(inputs, weights))
-        survey = Survey(inputs, logits, dict(zip(self.windowed.kept, kept, strict=True)))
-        return survey, gradient.reshape(len(inputs), -1)
+        (_, clean), gradient = backend.to_numpy(self._slopes(inputs, weights))
+        return Survey(inputs, clean[self.windowed.last], clean), gradient.reshape(len(inputs), -1)
 
     def changed(
         self, survey: Survey, bases: np.ndarray, dims: np.ndarray, new: np.ndarray
@@ -85,13 +83,9 @@ class Evaluator:
         pixels[marked.rows(sample, position) - 1, channel] = new
         return self._windows(pixels, self.windowed.plan(survey.activations, masks, bases))
 
-    def _run(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        front = values(self.windowed.front, x)
-        return forward(self.windowed.rest, front[-1]), [front[i] for i in self.windowed.kept]
-
-    def _weighted(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        logits, kept = self._run(x)
-        return ops.sum(logits * weights), logits, kept
+    def _weighted(self, x: Tensor, weights: Tensor) -> tuple[Tensor, Clean]:
+        clean = self.windowed.whole(x)
+        return ops.sum(clean[self.windowed.last] * weights), clean
 
 
 def slices(count: int, size: int) -> list[slice]:
