@@ -41,13 +41,13 @@ def gallery(
     shown_layers = sorted({k for own in layers for k in own})
     columns = [*(f"layer {k}" for k in shown_layers), *GALLERY_SEARCHES]
     height = 1.38 * len(rows) * PAGE_WIDTH / (len(columns) + 1)
-    figure, axes = panels(len(rows), len(columns) + 1, height, subplot_kw={"frame_on": False})
+    bare = {"frame_on": False, "xticks": [], "yticks": [], "box_aspect": 1}
+    figure, axes = panels(len(rows), len(columns) + 1, height, subplot_kw=bare)
     for line, (name, clean, cells) in zip(axes, rows, strict=True):
         first = cells["sparse"][1]
         show(line[0], clean / first.image, f"{first['class']}\n{first.class_confidence:.3f}")
         line[0].set_ylabel(name)
         for axis, column in zip(line[1:], columns, strict=True):
-            axis.set(xticks=[], yticks=[], box_aspect=1)
             if column in cells:
                 show_result(axis, *cells[column])
     for axis, title in zip(axes[0], ["original", *columns], strict=True):
@@ -69,7 +69,6 @@ def show_result(axis: Any, folder: Path, row: Any) -> None:
 
 def show(axis: Any, file: Path, label: str) -> None:
     axis.imshow(read_image(file), interpolation="nearest")
-    axis.set(xticks=[], yticks=[])
     axis.set_xlabel(label, fontsize=6, labelpad=1.5)
 
 

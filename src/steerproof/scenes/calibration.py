@@ -10,7 +10,7 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from steerproof.errors import InputError
 from steerproof.scenes import quads
@@ -103,7 +103,7 @@ def fit(drives: Sequence[Patches], *, linear: bool = False) -> Response:
         ]
         return np.concatenate([*map(np.ravel, errors), PRIOR * values])
 
-    return response(least_squares(misfit, np.zeros(6 if linear else 13)).x)
+    return response(scipy.optimize.least_squares(misfit, np.zeros(6 if linear else 13)).x)
 
 
 def residuals(drives: Sequence[Patches]) -> dict[str, float]:

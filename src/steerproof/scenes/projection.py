@@ -4,12 +4,14 @@ Each pixel of the board is a flat square. A frame pixel shows the mean of a grid
 inside it, so the frame, and its area-averaged copy, are linear in the board's colours.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy import ndimage, sparse
+import scipy  # loads each of its parts on first use, and a figure that only pastes needs none
 
 from steerproof.scenes.quads import homography
 from steerproof.scenes.scene import Scene
@@ -24,7 +26,7 @@ class Projection:
     """The network's pixels under `mask` are `background + matrix @ board`, before rounding."""
 
     mask: np.ndarray  # row, column
-    matrix: sparse.csr_array  # masked pixel, board pixel
+    matrix: scipy.sparse.csr_array  # masked pixel, board pixel
     background: np.ndarray  # masked pixel, channel; in 0–255
 
 
@@ -82,7 +84,9 @@ def attacked_frame(scene: Scene, index: int, board: np.ndarray) -> np.ndarray:
     return paste(scene.frames[index], scene.corners[index], seen)
 
 
-def placement(corners: np.ndarray, board_shape: tuple[int, int], box: Box) -> sparse.csr_array:
+def placement(
+    corners: np.ndarray, board_shape: tuple[int, int], box: Box
+) -> scipy.sparse.csr_array:
     """The share of each pixel in `box` that each board pixel takes."""
     height, width = (side.stop - side.start for side in box)
     samples, cells = sample_count(corners), board_shape[0] * board_shape[1]
@@ -92,7 +96,7 @@ def placement(corners: np.ndarray, board_shape: tuple[int, int], box: Box) -> sp
     seen = seen.reshape(height, samples, width, samples).swapaxes(1, 2).astype("i4", "C").ravel()
     shares = (seen >= 0) * np.float32(samples**-2)
     starts = np.arange(0, seen.size + 1, samples**2, dtype="i4")
-    return sparse.csr_array((shares, np.maximum(seen, 0), starts), (height * width, cells))
+    return scipy.sparse.csr_array((shares, np.maximum(seen, 0), starts), (height * width, cells))
 
 
 @lru_cache(64)
@@ -102,7 +106,7 @@ def area_weights(start: int, stop: int, target: int, blur: float = 0) -> np.ndar
     overlap = np.minimum(edges[1:, None], pixels + 1) - np.maximum(edges[:-1, None], pixels)
     weights = np.where(overlap > 1e-9, overlap, 0) * target / (stop - start)
     if blur:
-        weights = ndimage.gaussian_filter1d(weights, blur, truncate=2)
+        weights = scipy.ndimage.gaussian_filter1d(weights, blur, truncate=2)
     return weights.astype("f4")
 
 
@@ -121,10 +125,13 @@ def project(
     rows, columns = np.flatnonzero(down.any(1)), np.flatnonzero(across.any(1))
     placed = placement(corners, board_shape, box)
     if not placed.shape[0]:
-        nothing = sparse.csr_array(placed.shape, dtype="f4")
+        nothing = scipy.sparse.csr_array(placed.shape, dtype="f4")
         return Projection(np.zeros(size, bool), nothing, np.zeros((0, 3), "f4"))
     down, across = down[rows], across[columns]
-    matrix = sparse.kron(sparse.csr_array(down), sparse.csr_array(across), "csr") @ placed
+    matrix = (
+        scipy.sparse.kron(scipy.sparse.csr_array(down), scipy.sparse.csr_array(across), "csr")
+        @ placed
+    )
     cover = (placed @ np.ones(placed.shape[1], "f4")).reshape(*frame[box].shape[:2], 1)
     sharp_down, sharp_across = (area_weights(*axis) for axis in axes)
     clean = resample(frame, sharp_down[rows], sharp_across[columns])

@@ -15,7 +15,7 @@ from steerproof.scenes import quads
 from steerproof.scenes.alignment import Reference
 from steerproof.scenes.contact import contact_sheet
 from steerproof.scenes.following import DOUBTFUL, follow_all
-from steerproof.scenes.frames import listed
+from steerproof.scenes.frames import FrameFiles, listed
 from steerproof.scenes.markers import find_calibration_board
 from steerproof.scenes.outline import Sighting, fit_outline
 from steerproof.scenes.pictures import find_picture
@@ -47,9 +47,8 @@ def track_scene(
 ) -> Scene:
     """Tracks, and writes the scene's folder with a contact sheet in it."""
     scene, flagged = _track(source, corners, picture)
-    sheet = contact_sheet(scene, flagged)
-    write_scene(scene, out)
-    write_image(out / CONTACT_SHEET, sheet)
+    written = FrameFiles(write_scene(scene, out))  # or a long video would be decoded once more
+    write_image(out / CONTACT_SHEET, contact_sheet(replace(scene, frames=written), flagged))
     return scene
 
 

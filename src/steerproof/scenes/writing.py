@@ -14,8 +14,8 @@ from steerproof.scenes.labels.tables import CORNER_COLUMNS
 from steerproof.scenes.scene import Scene
 
 
-def write_scene(scene: Scene, folder: Path) -> None:
-    """Frames that came from files are copied as they are; others take their names' format."""
+def write_scene(scene: Scene, folder: Path) -> list[Path]:
+    """Returns the frames' files. Files are copied as they are; others take their names' format."""
     names = [
         name if Path(name).suffix.lower() in SUFFIXES else f"{name}.png"
         for name in scene.frame_names
@@ -31,3 +31,4 @@ def write_scene(scene: Scene, folder: Path) -> None:
         table = pd.DataFrame(rows, pd.Index(names, name="frame"), CORNER_COLUMNS)
         table.to_csv(scratch / "corners.csv")
         write_details(scene, names, scratch)
+    return [folder / name for name in names]
