@@ -104,7 +104,9 @@ UNSORTED = [
     *search_cases("sparse"),
     *search_cases("layer", layer=2),
     *search_cases("mcts"),
-    *counted_cases("proofs", "features:prove", "ACAS Xu instances", 18),
+    Case("proofs", "18 ACAS Xu instances", "features:prove", {"stride": 10, "rounds": 1}),
+    Case("proofs", "the same, ten times", "features:prove", {"stride": 10, "rounds": 10}),
+    Case("proofs", "all 180, of which some are hard", "features:prove", {"stride": 1, "rounds": 1}),
     *loop_cases(),
 ]
 FEATURES = [case.feature for case in UNSORTED]

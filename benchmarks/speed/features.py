@@ -27,10 +27,10 @@ def closed_loop(count: int) -> None:
     loop.drive(steer, read_image(Path("board.png")), Loop(drives=count))
 
 
-def prove(count: int) -> None:
+def prove(stride: int, rounds: int) -> None:
     """Evenly spaced instances, with a second each."""
-    listed = read_instances(ACAS_XU)[:180]
-    list(prove_each([row._replace(seconds=1) for row in listed[:: len(listed) // count]]))
+    listed = read_instances(ACAS_XU)[:180:stride] * rounds
+    list(prove_each([row._replace(seconds=1) for row in listed]))
 
 
 def whole_frames(scene: Path, model: Path) -> None:
