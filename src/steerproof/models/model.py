@@ -70,8 +70,7 @@ class Model:
             if not (keeps_places and self.network.is_cut(value)):
                 break
             if isinstance(node.operator, Crop):
-                (top, bottom), (left, right) = node.operator.margins
-                kept = kept[top : -bottom or None, left : -right or None]
+                kept = kept[node.operator.kept]
         kept[:] = True
         return mask
 

@@ -46,7 +46,8 @@ else:
     def compiled(function: Callable, free_axes: int = 1) -> Callable:
         """`function` as a graph. Its arguments are arrays, or tuples and lists of them.
 
-        The first `free_axes` axes of each array may change size without a new trace.
+        The first `free_axes` axes of each array may change size without a new trace. A result
+        that is also an argument may share its memory.
         """
         traces: dict[tuple, Callable] = {}
 

@@ -64,6 +64,12 @@ class Activation:
 class Crop:
     margins: Padding
 
+    @property
+    def kept(self) -> tuple[slice, slice]:
+        """Its rows and columns."""
+        (top, bottom), (left, right) = self.margins
+        return slice(top, -bottom or None), slice(left, -right or None)
+
 
 @dataclass(frozen=True)
 class Reshape:

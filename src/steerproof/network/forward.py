@@ -59,8 +59,8 @@ def apply(operator: Operator, x: Tensor, *others: Tensor) -> Tensor:
             return x * scale + offset
         case Activation():
             return activate(operator, x)
-        case Crop(((top, bottom), (left, right))):
-            return x[:, top : -bottom or None, left : -right or None]
+        case Crop():
+            return x[:, *operator.kept]
         case Reshape(shape):
             return ops.reshape(x, (-1, *shape))
         case Transpose(axes):

@@ -15,8 +15,7 @@ def positions_read(shape: Shape, operator: Sliding) -> np.ndarray:
     """(output position, tap): the position that it reads in a map of this shape."""
     positions = np.arange(shape[0] * shape[1], dtype="i4").reshape(shape[:2])
     if isinstance(operator, Crop):
-        (top, bottom), (left, right) = operator.margins
-        return positions[top : -bottom or None, left : -right or None].reshape(-1, 1)
+        return positions[operator.kept].reshape(-1, 1)
     padded = np.pad(positions, operator.padding, constant_values=PADDING)
     down, across = operator.strides
     patches = sliding_window_view(padded, operator.size)[::down, ::across]

@@ -6,10 +6,10 @@ Values that no free input reaches have empty rows, so work is confined to the wi
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from steerproof.network.description import Affine, Conv, Crop, Dense, Pool, Shape, Transpose
+from steerproof.network.positions import PADDING, positions_read
 from steerproof.prove.circuit import Matrix
 from steerproof.prove.deadline import DENSE_PRODUCT, Deadline, Exhausted
 
@@ -86,11 +86,9 @@ def affine(operator: Affine, x: Form, shape: Shape) -> Form:
 
 def taps(operator: Conv | Pool, shape: Shape) -> np.ndarray:
     """(position, tap, channel): the flat index that each tap reads, or -1 for padding."""
-    index = np.pad(indices(shape), (*operator.padding, (0, 0)), constant_values=-1)
-    down, across = operator.strides
-    view = sliding_window_view(index, operator.size, (0, 1))[::down, ::across]
-    check_size(view.size)
-    return np.moveaxis(view, 2, -1).reshape(-1, np.prod(operator.size), shape[2])
+    reads = positions_read(shape, operator)[..., None]
+    check_size(reads.size * shape[2])
+    return np.where(reads == PADDING, -1, reads * shape[2] + np.arange(shape[2]))
 
 
 def convolve(operator: Conv, x: Form, shape: Shape, deadline: Deadline) -> Form:
@@ -148,8 +146,7 @@ def average(operator: Pool, x: Form, shape: Shape) -> Form:
 
 
 def crop(operator: Crop, x: Form, shape: Shape) -> Form:
-    (top, bottom), (left, right) = operator.margins
-    return x.take(indices(shape)[top : -bottom or None, left : -right or None].ravel())
+    return x.take(indices(shape)[operator.kept].ravel())
 
 
 def transpose(operator: Transpose, x: Form, shape: Shape) -> Form:

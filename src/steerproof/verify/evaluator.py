@@ -28,9 +28,8 @@ class Evaluator:
     """Logits of a network, or of its part from a hidden layer on. Counts the points tried."""
 
     def __init__(self, network: Network, one_at_a_time: bool = False) -> None:
-        self.loaded = backend.on_device(network)  # its parts then share one copy of the weights
-        self.windowed = Windowed(self.loaded)
-        self.network = network
+        self.windowed = Windowed(network)
+        self.network, self.loaded = network, self.windowed.loaded
         self.whole_batch = 1 if one_at_a_time else batch_size(network)
         self.window_batch = 1 if one_at_a_time else WINDOWS_PER_WHOLE_INPUT * self.whole_batch
         self.points = 0
