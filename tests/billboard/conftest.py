@@ -3,19 +3,20 @@ import pytest
 
 from steerproof.models.card import Card
 from steerproof.models.model import Model
-from steerproof.network.description import Activation, Conv, Dense, Reshape, chain
+from steerproof.network.description import Activation, Conv, Dense, Pool, Reshape, chain
 from steerproof.scenes.scene import Scene
 
 
 @pytest.fixture(scope="session")
 def make_model():
-    def make(linear=False, **card):
+    def make(linear=False, pooled=False, **card):
         random = np.random.default_rng(0)
         channels = 1 if card.get("colour") == "grey" else 3
         kernel = random.normal(0, 0.2, (3, 3, channels, 4)).astype("f4")
         operators = [
             Conv(kernel, np.zeros(4, "f4"), (2, 2)),
             *([] if linear else [Activation("tanh")]),
+            *([Pool("max", (3, 3), (1, 1), ((1, 1), (1, 1)))] if pooled else []),
             Reshape((11 * 15 * 4,)),
             Dense(random.normal(0, 0.05, (11 * 15 * 4, 1)).astype("f4"), np.zeros(1, "f4")),
         ]

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -40,6 +42,15 @@ def test_searches_reach_the_known_optimum(make_model, scene, direction, method):
     settings = Attack(method=method, size=SIZE, deepbillboard=DeepBillboard(step=0.1))
     board = generate([scene], model, direction, settings).board
     assert 0.97 * optimum < strength(scene, model, board, direction) < 1.03 * optimum
+
+
+def test_with_max_pooling_it_matches_brute_force_and_repeats(make_model, scene):
+    model, size = make_model(pooled=True), (1, 2)
+    corners = np.array(list(product((0, 255), repeat=6)), "u1").reshape(-1, *size, 3)
+    best = max(strength(scene, model, board, "left") for board in corners)
+    first, second = (generate([scene], model, "left", Attack(size=size)).board for _ in range(2))
+    assert strength(scene, model, first, "left") > 0.97 * best > 0
+    assert (first == second).all()
 
 
 def test_the_control_is_the_best_plain_colour(make_model, scene):
@@ -93,8 +104,9 @@ def test_a_second_direction_gets_the_board_that_it_would_get_alone(make_model, s
     assert (second.board == alone.board).all() and second.work == alone.work
 
 
-def test_refining_never_gives_back_a_weaker_board(make_model, scene):
-    model, settings = make_model(), Attack(size=SIZE)
+@pytest.mark.parametrize("pooled", [False, True])
+def test_refining_never_gives_back_a_weaker_board(make_model, scene, pooled):
+    model, settings = make_model(pooled=pooled), Attack(size=SIZE)
     first = generate([scene], model, "left", settings).board
     again = generate([scene], model, "left", Attack(size=SIZE, fast=Fast(effort=0.01)), start=first)
     gain = strength(scene, model, again.board, "left") - strength(scene, model, first, "left")
