@@ -26,9 +26,12 @@ billboard:
 proofs:
   hardening: {steps: 10000}
   rival_steps: 5000
+  attack_effort: 1
 
 physical:
   search: {deepbillboard: {iterations: 400}}
+  road_effort: 1
+  road_frames_per_route: 16
 
 verification:
   dims: null  # the rounds of Tables 5.1 and 5.2

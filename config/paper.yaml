@@ -20,10 +20,12 @@ billboard:
 
 verification:
   images: 20
+  timed_images: 2
   timed_rounds: 20
   retraining_images: 100
 
 proofs:
   hardening: {steps: 1200}
   rival_steps: 600
+  attack_effort: 1
   closed_loop: false  # the default study has it, on the built-in road's own model

@@ -117,7 +117,7 @@ rule generate_printable_boards:
         **call(
             "physical.boards:generate_boards",
             variants=variants_of,
-            search=study.physical.search,
+            search=lambda wildcards: study.physical.search_at(wildcards.site),
             seed=study.seed,
         ),
     shell:
@@ -199,7 +199,7 @@ rule refine_boards:
     params:
         **call(
             "physical.refining:refine_boards",
-            search=study.physical.search,
+            search=study.physical.search_at("road"),
             loop=study.physical.loop,
             refinement=study.physical.refinement,
             seed=study.seed,

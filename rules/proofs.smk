@@ -50,7 +50,7 @@ rule contest:
     params:
         **call(
             "prove.contest:contest",
-            attack=Attack(size=BILLBOARD.size, fast=BILLBOARD.fast, seed=study.seed),
+            attack=Attack(size=BILLBOARD.size, fast=CONTEST_FAST, seed=study.seed),
             roadside=study.proofs.hardening.roadside,
             slack=study.proofs.corner_slack,
         ),
@@ -124,7 +124,7 @@ use rule contest as attack_hardened_driver with:
         **call(
             "physical.boards:generate_boards",
             variants=["fast"],
-            search=study.physical.search,
+            search=study.physical.search_at("road"),
             seed=study.seed,
         ),
 

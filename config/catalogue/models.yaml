@@ -2,7 +2,7 @@
 catalogue:
   drives:
     road:
-      rendered: {frames: 2000}
+      rendered: {frames: 1600}
       description: the built-in road (simulated)
       # Its labels already teach recovery, and a mirror would put the car in the other lane.
       augmentation: {horizon: 0.43, mirror: false, light: 0.2, pitch: 0}
@@ -21,7 +21,7 @@ catalogue:
     road_dave_v1: {architecture: dave_v1, drive: road, training: {steps: 350}}
     road_dave_v2: {architecture: dave_v2, drive: road, training: {steps: 350}}
     road_dave_v3: {architecture: dave_v3, drive: road, training: {steps: 600}}
-    road_epoch: {architecture: epoch, drive: road, training: {steps: 220, batch: 8}}
+    road_epoch: {architecture: epoch, drive: road, training: {steps: 160, batch: 8}}
     dave_v1: {architecture: dave_v1, drive: udacity, training: {steps: 1500}}
     dave_v2: {architecture: dave_v2, drive: udacity, training: {steps: 1500}}
     dave_v3: {architecture: dave_v3, drive: udacity, training: {steps: 1500}}

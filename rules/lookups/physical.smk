@@ -10,7 +10,8 @@ PLACE_LOGS = f"{LOGS}/physical/{{site}}/{{condition}}"
 LOOP = f"{PHYSICAL}/closed_loop"
 
 road_sheet = study.physical.sheet or ROOT / "resources/road_recordings.csv"
-SITES = {"road": Site(sheet=road_sheet, model=study.physical.model)}
+road_frames = study.physical.road_frames_per_route
+SITES = {"road": Site(sheet=road_sheet, model=study.physical.model, frames_per_route=road_frames)}
 if study.physical.footage:
     SITES["footage"] = study.physical.footage
 with refusing_bad_input():

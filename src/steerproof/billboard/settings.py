@@ -19,6 +19,9 @@ DEFAULT_BATCH = f"{LEAST_BATCH} frames, or 1/{MOST_BATCHES} of a longer scene"
 class Fast(Settings):
     effort: PositiveFloat = 1.0  # the work done, as a multiple of the usual
 
+    def times(self, share: float) -> "Fast":
+        return Fast(effort=self.effort * share)
+
 
 class DeepBillboard(Settings):
     """Algorithm 1."""

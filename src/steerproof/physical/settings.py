@@ -71,9 +71,15 @@ class PhysicalStudy(Settings):
     model: Name = "road_dave_v3"  # drives the built-in road; of the four, boards sway it most
     sheet: Path | None = None  # what is recorded there; by default resources/road_recordings.csv
     search: Search = Search()
+    road_effort: PositiveFloat = 0.4  # of the search's, for boards that nobody prints
+    road_frames_per_route: PositiveInt = 10
     hazard: Hazard = Hazard()
     loop: Loop = Loop()
     refinement: Refinement = Refinement()
     printing: Printing = Printing()  # of a user's boards
     footage: Site | None = None  # a user's own recordings
     authors_model: Name | None = None  # evaluates the footage of DeepBillboard's authors
+
+    def search_at(self, site: str) -> Search:
+        share = self.road_effort if site == "road" else 1
+        return self.search.model_copy(update={"fast": self.search.fast.times(share)})

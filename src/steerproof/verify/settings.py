@@ -50,7 +50,7 @@ class VerificationStudy(Settings):
     proved_regions: PositiveInt | None = 1  # the first of each image and layer; null: all
     region_seconds: PositiveFloat = 0.25  # of counted work, for each region's proof
     proof_seconds: PositiveFloat = 1.25  # for an image's ball, and for its one-pixel changes
-    timed_images: PositiveInt = 2
+    timed_images: PositiveInt = 1
     timed_rounds: PositiveInt | None = 3  # as `dims`; one candidate at a time takes 1 s a round
     retraining_images: NonNegativeInt = 40  # of the first classifier; 0 leaves retraining out
     vgg16: Vgg16 = Vgg16()
