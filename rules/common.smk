@@ -1,5 +1,6 @@
 # Names that every stage shares.
 
+import gc
 import os
 import re
 import sys
@@ -11,6 +12,8 @@ from steerproof.workflow.calls import call, needs
 from steerproof.workflow.captions import caption_text
 from steerproof.workflow.conda import stage_environment
 from steerproof.workflow.config import read_study
+
+gc.freeze()  # or collections walk all that Snakemake has imported, for half a second a run
 
 with refusing_bad_input():
     study = read_study(config)
