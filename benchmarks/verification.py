@@ -58,7 +58,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[dict]:
         published = pd.read_csv(shared / "reference/mnist_l0.csv").sigma_zero_l0[:count]
         yield {"search": "sigma-zero (recorded)", "images": len(published), "L0": published.mean()}
     if "unseen" in parts:
-        for effort in (1, 28):  # the second takes over ten times as long
+        for effort in (1, 36):  # the second takes over ten times as long
             name = f"sparse from digit 1000, effort {effort}"
             yield measure(name, mnist, digits[1000 : 1000 + count], effort=effort)
     if "layer" in parts:

@@ -20,10 +20,10 @@ import numpy as np
 from steerproof.verify.evaluator import Survey, rivals
 from steerproof.verify.question import Question, changed_image
 
-RIVALS = 8
+RIVALS = 7
 FIRST_MOVES = 420  # measured on the clean image, against every rival at once
-MOVES = 12  # measured on each later set
-FIRST_BEAM, BEAM = 7, 3  # it narrows by one a step, as the rivals' chances become clear
+MOVES = 10  # measured on each later set
+FIRST_BEAM, BEAM = 6, 3  # it narrows by one a step, as the rivals' chances become clear
 CHILDREN = 2  # of one set that may stay in the beam
 SIBLING_HANDICAP = 0.3  # of the moves still needed, or one rival's sets would fill the beam
 TRUST = 0.7  # in a remembered error
