@@ -11,7 +11,7 @@ import numpy as np
 from steerproof.billboard import metrics, printability
 from steerproof.billboard.canvas import Canvas, Fixed
 from steerproof.billboard.control import best_plain_board
-from steerproof.billboard.evaluation import all_frames, angles, describe, with_control
+from steerproof.billboard.evaluation import describe, with_control
 from steerproof.billboard.generation import Generated, generator
 from steerproof.billboard.settings import Attack, Direction, Hazard
 from steerproof.files import staged_folder, write_json
@@ -32,6 +32,7 @@ class Attacker:
     printable: bool = False  # whether a board may use only the palette's colours
     fixed: Fixed | None = None
     hazard: Hazard = field(default_factory=Hazard)
+    clean: np.ndarray | None = field(default=None, init=False)  # known from the first board on
 
     @property
     def limit(self) -> np.ndarray | None:
@@ -42,10 +43,6 @@ class Attacker:
         return generator(
             self.scenes, self.model, self.settings, palette=self.limit, fixed=self.fixed
         )
-
-    @cached_property
-    def clean(self) -> np.ndarray:
-        return angles(all_frames(self.scenes), self.model, [None])[0]
 
     def attack(self, direction: Direction, out: Path) -> dict[str, Any]:
         """Writes billboard.png, frames.csv and summary.json, and returns the summary."""
@@ -66,7 +63,8 @@ class Attacker:
         with staged_folder(out) as scratch:
             write_image(scratch / "billboard.png", board)
             saved = read_image(scratch / "billboard.png")
-            frames = with_control(self.scenes, self.model, self.clean, saved, plain)
+            frames = with_control(self.scenes, self.model, saved, plain, self.clean)
+            self.clean = frames["clean_deg"].to_numpy()
             summary = describe(self.scenes, self.model, frames, direction, self.hazard) | search
             summary |= {
                 "model": self.model_name,

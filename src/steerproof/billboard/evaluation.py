@@ -47,27 +47,34 @@ def angles(frames: Frames, model: Model, boards: Sequence[np.ndarray | None]) ->
     return model.steer(shown).reshape(len(frames), -1).T
 
 
+def beside_clean(
+    frames: Frames, model: Model, boards: list[np.ndarray], clean: np.ndarray | None
+) -> list[np.ndarray]:
+    """The angles as recorded (`clean`, if known already), then with each board."""
+    if clean is None:
+        return list(angles(frames, model, [None, *boards]))
+    return [clean, *angles(frames, model, boards)] if boards else [clean]
+
+
 def evaluate(
     scene: Scene, model: Model, board: np.ndarray | None, clean: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The angle in each frame, as recorded (`clean`, if known already) and with the board."""
-    frames = all_frames([scene])
-    if board is None:
-        attacked = clean = angles(frames, model, [None])[0] if clean is None else clean
-    elif clean is None:
-        clean, attacked = angles(frames, model, [None, board])
-    else:
-        [attacked] = angles(frames, model, [board])
-    columns = {"frame": scene.frame_names, "clean_deg": clean, "attacked_deg": attacked}
+    found = beside_clean(all_frames([scene]), model, [] if board is None else [board], clean)
+    columns = {"frame": scene.frame_names, "clean_deg": found[0], "attacked_deg": found[-1]}
     return pd.DataFrame(columns)
 
 
 def with_control(
-    scenes: list[Scene], model: Model, clean: np.ndarray, board: np.ndarray, control: np.ndarray
+    scenes: list[Scene],
+    model: Model,
+    board: np.ndarray,
+    control: np.ndarray,
+    clean: np.ndarray | None,
 ) -> pd.DataFrame:
     """`evaluate` over several scenes, with the columns scene and control_deg."""
     frames = all_frames(scenes)
-    attacked, controlled = angles(frames, model, [board, control])
+    clean, attacked, controlled = beside_clean(frames, model, [board, control], clean)
     columns = {
         "frame": [scene.frame_names[index] for scene, index in frames],
         "clean_deg": clean,
