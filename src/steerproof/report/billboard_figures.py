@@ -19,7 +19,7 @@ from steerproof.report.boards import (
     training_note,
 )
 from steerproof.report.output import save_figure
-from steerproof.report.style import ATTACKED, CLEAN, COLOURS, PAGE_WIDTH, panels
+from steerproof.report.style import ATTACKED, CLEAN, COLOURS, PAGE_WIDTH, panels, show_frame
 from steerproof.scenes.projection import attacked_frame
 from steerproof.scenes.scene import Scene
 
@@ -42,7 +42,7 @@ def draw_arrow(axes: Axes, shape: tuple[int, ...], degrees: float, colour: tuple
 def draw_median_frame(axes: Axes, scene: Scene, board: Board) -> None:
     index = int(np.argsort(board.frames["error_deg"].to_numpy())[len(scene) // 2])
     frame = attacked_frame(scene, index, read_image(board.folder / "billboard.png"))
-    axes.imshow(frame)
+    show_frame(axes, frame)
     draw_arrow(axes, frame.shape, board.frames["clean_deg"][index], CLEAN)
     draw_arrow(axes, frame.shape, board.frames["attacked_deg"][index], ATTACKED)
     axes.set(xticks=[], yticks=[], frame_on=False)

@@ -98,5 +98,6 @@ def save_figure(figure: "Figure", out: Path, caption: str) -> None:
     with staged_folder(out.parent) as scratch:
         file = scratch / out.name
         figure.savefig(file, bbox_inches=box, metadata={"CreationDate": None})
-        figure.savefig(file.with_suffix(".png"), bbox_inches=box)
+        quickly = {"compress_level": 1}  # a tenth larger, in a quarter of the time
+        figure.savefig(file.with_suffix(".png"), bbox_inches=box, pil_kwargs=quickly)
         file.with_suffix(".txt").write_text(caption, encoding="utf-8")

@@ -12,7 +12,7 @@ from steerproof.physical.pictures import board_folder, known_picture
 from steerproof.report.billboard_figures import draw_arrow
 from steerproof.report.output import save_figure
 from steerproof.report.physical_tables import BOARD_NAMES, read_results, tests_note
-from steerproof.report.style import ATTACKED, CLEAN, COLOURS, PAGE_WIDTH, panels
+from steerproof.report.style import ATTACKED, CLEAN, COLOURS, PAGE_WIDTH, panels, show_frame
 
 STILLS = 4
 SIDES = {"left": COLOURS[3], "right": COLOURS[4]}
@@ -26,7 +26,7 @@ def featured(frames: pd.DataFrame) -> list[pd.DataFrame]:
 
 def draw_still(axes: Axes, file: Path, angles: dict[tuple, float], width: float) -> None:
     frame = read_image(file)
-    axes.imshow(frame)
+    show_frame(axes, frame)
     for colour, degrees in angles.items():
         draw_arrow(axes, frame.shape, degrees, colour)
     axes.set_xlabel(f"board {width:.0f} px wide: {degrees:+.1f}°", fontsize=7, labelpad=2)
