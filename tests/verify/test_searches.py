@@ -7,7 +7,8 @@ from steerproof.errors import InputError
 from steerproof.network import backend
 from steerproof.network.description import Add, Network, Node
 from steerproof.network.forward import forward
-from steerproof.verify import mcts, regions
+from steerproof.prove.intervals import Interval
+from steerproof.verify import mcts, proofs, regions
 from steerproof.verify.evaluator import Evaluator
 from steerproof.verify.layer import LayerSearch
 from steerproof.verify.manipulations import BUILT_IN
@@ -177,3 +178,10 @@ def test_regions_are_claimed_only_when_all_are_proved(network, images):
     wide = ask(network, images[:1], layer=4, prove="regions", dims=1, span=100, bound=1)[0]
     assert wide.tally["regions_refuted"] == 1
     assert not wide.claim
+
+
+def test_regions_that_only_the_prover_refutes_are_counted(network, images):
+    image = images[0]
+    question = ask(network, [image], layer=2, dims=1)[0]
+    proofs.prove_region(question, network, Interval(0 * image, 0 * image + 1), layer=0)
+    assert question.tally["regions_refuted"] == 1

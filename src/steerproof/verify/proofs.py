@@ -15,7 +15,7 @@ def prove_region(question: Question, tail: Network, box: Interval, layer: int) -
     started = time.perf_counter()
     decision = over_box(tail, *box, question.label, question.settings.proof_seconds)
     refuted = decision.witness is not None
-    outcome = "proved" if decision.proved else "adversarial" if refuted else "open"
+    outcome = "proved" if decision.proved else "refuted" if refuted else "open"
     question.tally[f"regions_{outcome}"] += 1
     if layer == 0 and decision.witness is not None:
         check(question, to_8_bits(decision.witness))
