@@ -19,5 +19,8 @@ billboard:
 verification:
   images: 5  # of each classifier, at each layer
 
+proofs:
+  hardening: {steps: 500, pressure: 2}  # the built-in road's boards stand low
+
 physical:
   loop: {drives: 20}  # past each board

@@ -26,7 +26,6 @@ billboard:
 proofs:
   hardening: {steps: 10000}
   rival_steps: 5000
-  attack_effort: 1
 
 physical:
   search: {deepbillboard: {iterations: 400}}

@@ -25,7 +25,6 @@ verification:
   retraining_images: 100
 
 proofs:
-  hardening: {steps: 1200}
+  hardening: {steps: 1200, pressure: 0.8}
   rival_steps: 600
-  attack_effort: 1
   closed_loop: false  # the default study has it, on the built-in road's own model

@@ -50,7 +50,7 @@ rule contest:
     params:
         **call(
             "prove.contest:contest",
-            attack=Attack(size=BILLBOARD.size, fast=CONTEST_FAST, seed=study.seed),
+            attack=Attack(size=BILLBOARD.size, fast=BILLBOARD.fast, seed=study.seed),
             roadside=study.proofs.hardening.roadside,
             slack=study.proofs.corner_slack,
         ),

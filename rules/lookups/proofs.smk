@@ -4,7 +4,6 @@ from steerproof.errors import InputError
 
 PROOFS = f"{OUT}/proofs"
 TUNED = f"{PROOFS}/{{model}}/models/{{variant}}"
-CONTEST_FAST = study.billboard.fast.times(study.proofs.attack_effort)
 CONTEST = f"{PROOFS}/{{model}}/contests/{{variant}}"
 # The closed loop's model where the study has it, so that one hardening serves both.
 CANDIDATES = [study.physical.model] if study.physical.model in MEASURED else MEASURED

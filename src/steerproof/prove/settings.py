@@ -31,8 +31,7 @@ class Hardening(Settings):
 
 class ProofStudy(Settings):
     model: Name | None = None  # by default physical.model, else the first that has a drive
-    hardening: Hardening = Hardening(steps=500, pressure=2)  # the built-in road's boards stand low
+    hardening: Hardening = Hardening()
     rival_steps: PositiveInt = 200  # of fine-tuning, for the model that sees the lower half
-    attack_effort: PositiveFloat = 0.4  # of billboard.fast's, for boards that the study lacks
     corner_slack: NonNegativeFloat = 0  # frame pixels
     closed_loop: bool = True  # also harden the model of the built-in road, and let it drive
