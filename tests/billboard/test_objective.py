@@ -71,3 +71,14 @@ def test_frames_in_which_the_board_is_hidden_count_as_no_error(make_model, scene
     errors, gradients = objective.gradients(board, objective.batches(objective.views[-2:]))
     assert abs(errors).max() < 1e-4
     assert not gradients.any()
+
+
+def test_a_board_that_shows_only_between_the_sampled_frames_is_found(make_model, scene):
+    corners = scene.corners.copy()
+    corners[1:] = scene.corners[-1]
+    brief, model = replace(scene, corners=corners), make_model(crop={"right": 0.4})
+    objective = Objective([brief], model, SIZE, most_frames=2)
+    _, gradients = objective.gradients(
+        np.ones((1, 48, 3), "f4"), objective.batches(objective.views)
+    )
+    assert gradients.any()

@@ -25,16 +25,18 @@ def all_frames(scenes: Sequence[Scene]) -> Frames:
     return [(scene, index) for scene in scenes for index in range(len(scene))]
 
 
-def refuse_hidden(frames: Frames, model: Model) -> None:
-    """Raises if a black and a white board look the same to the network in every frame."""
+def shows_board(scene: Scene, index: int, model: Model) -> bool:
+    """Whether a black and a white board look different to the network."""
     boards = np.zeros((1, 1, 3), "u1"), np.full((1, 1, 3), 255, "u1")
-    for scene, index in frames:
-        frame, corners = scene.frames[index], scene.corners[index]
-        black, white = model.shrink(paste(frame, corners, board) for board in boards)
-        if (black != white)[model.visible].any():
-            return
-    names = ", ".join(dict.fromkeys(scene.name for scene, _ in frames))
-    raise HiddenBoard(names, "the board is hidden in every frame: the model's crop cuts it off")
+    frame, corners = scene.frames[index], scene.corners[index]
+    black, white = model.shrink(paste(frame, corners, board) for board in boards)
+    return bool((black != white)[model.visible].any())
+
+
+def refuse_hidden(frames: Frames, model: Model) -> None:
+    if not any(shows_board(*frame, model) for frame in frames):
+        names = ", ".join(dict.fromkeys(scene.name for scene, _ in frames))
+        raise HiddenBoard(names, "the board is hidden in every frame: the model's crop cuts it off")
 
 
 def angles(frames: Frames, model: Model, boards: Sequence[np.ndarray | None]) -> np.ndarray:

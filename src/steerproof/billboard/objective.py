@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from steerproof.billboard.evaluation import Frames, all_frames, refuse_hidden
+from steerproof.billboard.evaluation import Frames, all_frames, refuse_hidden, shows_board
 from steerproof.billboard.settings import Robustness
 from steerproof.models.model import Model
 from steerproof.network import backend
@@ -83,8 +83,8 @@ class Objective:
         frames = all_frames(scenes)
         if robust:
             frames = [frame for frame in frames for _ in range(ROBUST_COPIES)]
-        frames = [frames[i] for i in spread(len(frames), most_frames or len(frames))]
         refuse_hidden(frames, model)
+        frames = sample(frames, model, most_frames or len(frames))
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
         self.windowed = Windowed(model.loaded, reach)
@@ -200,6 +200,14 @@ def collect(angles: list[Tensor], batches: list[Batch]) -> np.ndarray:
         clean = np.array([view.clean_deg for view in batch.views])
         errors[np.ix_(batch.boards, batch.places)] = np.asarray(own).reshape(-1, len(clean)) - clean
     return errors
+
+
+def sample(frames: Frames, model: Model, most: int) -> Frames:
+    """Evenly spaced frames; if the board shows only between them, of those that show it."""
+    taken = [frames[i] for i in spread(len(frames), most)]
+    if any(shows_board(*frame, model) for frame in taken):
+        return taken
+    return sample([frame for frame in frames if shows_board(*frame, model)], model, most)
 
 
 def spread(count: int, most: int) -> np.ndarray:
