@@ -7,6 +7,7 @@ import pytest
 from steerproof.billboard.settings import Attack, Fast
 from steerproof.data.drives import Drive, read_drive
 from steerproof.images import write_image
+from steerproof.models.accuracy import held_out_here
 from steerproof.models.card import Card, read_card
 from steerproof.models.loading import load_model, save_model
 from steerproof.models.model import Model
@@ -14,7 +15,7 @@ from steerproof.network.description import Activation, Dense, Reshape, chain
 from steerproof.prove.certificates import certifier, proved_m0
 from steerproof.prove.checking import check_certificates
 from steerproof.prove.contest import contest
-from steerproof.prove.hardening import harden, held_out_here
+from steerproof.prove.hardening import harden
 from steerproof.prove.roadside import moved_down, random_board
 from steerproof.prove.settings import Hardening, Roadside
 from steerproof.report.proof_figure import proof_figure

@@ -1,13 +1,14 @@
 """How closely a steering model follows the driver, on frames that it was not trained on."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
+from natsort import natsort_keygen
 
-from steerproof.data.drives import Drive, read_drive
+from steerproof.data.drives import Drive, Stretch, read_drive
 from steerproof.files import write_json
-from steerproof.images import read_image
+from steerproof.images import SUFFIXES, read_image
 from steerproof.models.loading import load_steering_model
 from steerproof.models.model import Model
 from steerproof.models.settings import DriveSource
@@ -27,6 +28,24 @@ def steering_errors(model: Model, drive: Drive) -> np.ndarray:
     return np.concatenate(steered) - drive.degrees
 
 
+def frame_name(written: str) -> str:
+    """`center/100.jpg` and `100` name the same frame."""
+    file = PureWindowsPath(written)  # which takes either kind of slash
+    return file.stem if file.suffix.lower() in SUFFIXES else file.name
+
+
+def held_out_here(stretches: list[Stretch], drive: Drive) -> list[Stretch]:
+    """The part of each stretch that this drive has, even if it lacks the two named frames."""
+    order = natsort_keygen()
+    keys = [order(name) for name in drive.names]
+    found = []
+    for stretch in stretches:
+        first, last = sorted(order(frame_name(end)) for end in stretch)
+        names = [name for name, key in zip(drive.names, keys, strict=True) if first <= key <= last]
+        found += [(names[0], names[-1])] if names else []
+    return found
+
+
 def measure_models(
     models: list[Path], drives: Sequence[Path], sources: list[DriveSource], out: Path
 ) -> None:
@@ -34,8 +53,7 @@ def measure_models(
     results = {}
     for folder, path, source in zip(models, drives, sources, strict=True):
         model, drive = load_steering_model(folder), read_drive(path)
-        names = set(drive.names)
-        own = [stretch for stretch in model.card.held_out if names.issuperset(stretch)]
+        own = held_out_here(model.card.held_out, drive)
         drive = drive.select(drive.within(own or source.held_out or drive.even_stretches()))
         results[folder.name] = {
             "measured_on": drive.describe(source.description),

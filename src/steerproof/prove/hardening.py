@@ -6,18 +6,16 @@ boards start almost transparent, since an ordinary model's bounds are too wide t
 
 import time
 from collections.abc import Callable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from keras import ops
-from natsort import natsort_keygen
 
-from steerproof.data.drives import Drive, Stretch, read_drive
+from steerproof.data.drives import read_drive
 from steerproof.errors import InputError
 from steerproof.files import staged_folder, write_json
-from steerproof.images import SUFFIXES
-from steerproof.models.accuracy import rmse, steering_errors
+from steerproof.models.accuracy import held_out_here, rmse, steering_errors
 from steerproof.models.augmentation import batches
 from steerproof.models.card import Crop
 from steerproof.models.loading import load_steering_model, refuse_to_replace, save_model
@@ -118,24 +116,6 @@ def fine_tune(
         box = training_box(model, images, boards, FIRST_OPACITY ** max(0, 1 - done / RAMP))
         state = step(state, np.float32(rate), box.low, box.high, labels.astype("f4"))
     return Model(model.card, model.network.with_weights(backend.to_numpy(paired(state))))
-
-
-def frame_name(written: str) -> str:
-    """`center/100.jpg` and `100` name the same frame."""
-    file = PureWindowsPath(written)  # which takes either kind of slash
-    return file.stem if file.suffix.lower() in SUFFIXES else file.name
-
-
-def held_out_here(stretches: list[Stretch], drive: Drive) -> list[Stretch]:
-    """The part of each stretch that this drive has, even if it lacks the two named frames."""
-    order = natsort_keygen()
-    keys = [order(name) for name in drive.names]
-    found = []
-    for stretch in stretches:
-        first, last = sorted(order(frame_name(end)) for end in stretch)
-        names = [name for name, key in zip(drive.names, keys, strict=True) if first <= key <= last]
-        found += [(names[0], names[-1])] if names else []
-    return found
 
 
 def harden(
