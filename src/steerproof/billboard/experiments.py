@@ -60,17 +60,21 @@ def equal_time(
     seed: int,
 ) -> None:
     """Algorithm 1, for as long as each of these boards took, by the count of its work."""
-    driver, rows = load_steering_model(model), []
+    driver, rows, projected = load_steering_model(model), [], None
     endless = settings.model_copy(update={"iterations": ENDLESS})
     for scene, clean, _, rival in saved_boards(scenes, boards, driver):
         if rival["hidden"]:
             continue
-        direction, began = rival["direction"], time.perf_counter()
-        canvas = Canvas(tuple(rival["settings"]["size"]))
-        objective = Objective([scene], driver, canvas.size)
+        direction, canvas = rival["direction"], Canvas(tuple(rival["settings"]["size"]))
+        # Timed as `fast` is: both directions pay for the projection, and the first for the trace.
+        if scene is not projected:
+            began, projected = time.perf_counter(), scene
+            objective = Objective([scene], driver, canvas.size)
+            preparing = time.perf_counter() - began
+        began, objective.work = time.perf_counter(), 0
         steps = deepbillboard.search(objective, canvas, SIGN[direction], endless, seed=seed)
         iteration, board = next(step for step in steps if objective.work >= rival["work"])
-        seconds = time.perf_counter() - began
+        seconds = preparing + time.perf_counter() - began
         rows.append(
             {
                 "scene": scene.name,
