@@ -1,6 +1,6 @@
 """Hardens the reference Dave_V1, then certifies the nine real scenes.
 
-python benchmarks/certificates.py ../shared [--seed N] [--keep FOLDER]
+python benchmarks/certificates.py SHARED_FOLDER [--seed N] [--keep FOLDER]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The searches on the dissertation's own MNIST network, and on a CIFAR-10 network if one is given.
 
-    python benchmarks/verification.py ../shared [--cifar10 results/paper/classifiers/cifar10]
+    python benchmarks/verification.py SHARED_FOLDER [--cifar10 results/paper/classifiers/cifar10]
 
 Every counterexample on MNIST is read back from its PNG and classified by onnxruntime. Times are
 means over all images, with the first image's tracing left out.

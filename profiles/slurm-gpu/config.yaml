@@ -20,3 +20,6 @@ set-resources:
   verify_vgg16: {gpu: 1}
   fine_tune: {gpu: 1}
   contest: {gpu: 1}
+  refine_boards: {gpu: 1}
+  attack_hardened_driver: {gpu: 1}
+  retrain_classifier: {gpu: 1}

@@ -12,7 +12,7 @@ SCREENING_FRAMES, FINALISTS, FINAL_FRAMES = 5, 6, 40
 
 
 def best_plain_board(objective: Objective, canvas: Canvas, sign: int) -> np.ndarray:
-    """The strongest of 64 colours, as an 8-bit picture."""
+    """The strongest of the colours that pass a screening, as an 8-bit picture."""
     boards = np.stack([canvas.allowed(board) for board in canvas.plain(COLOURS)])
     for frames, kept in (SCREENING_FRAMES, FINALISTS), (FINAL_FRAMES, 1):
         views = [objective.views[i] for i in spread(len(objective.views), frames)]

@@ -65,7 +65,7 @@ class Tuning(Settings):
 
     scene: Name | None = None
     model: Name | None = None
-    direction: Direction = "left"
+    direction: Direction = "right"
     iterations: PositiveInt = 50
 
 

@@ -27,7 +27,7 @@ class Search(Settings):
             seed=seed,
             fast=self.fast,
             deepbillboard=self.deepbillboard,
-            robust=None if variant == "no_robustness" else self.robust,
+            robust=None if variant in ("no_robustness", "deepbillboard") else self.robust,
         )
 
 
