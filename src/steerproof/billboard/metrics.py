@@ -5,9 +5,9 @@ import pandas as pd
 
 from steerproof.billboard.settings import Direction, Hazard
 from steerproof.errors import InputError
-from steerproof.world.road import MPH
 
 SIGN = {"left": 1, "right": -1}
+METRES_PER_SECOND_PER_MPH = 0.44704
 
 
 def steering_errors(frames: pd.DataFrame, direction: Direction) -> np.ndarray:
@@ -29,7 +29,7 @@ def m1(frames: pd.DataFrame, direction: Direction, tau_deg: float) -> float:
 
 
 def travel_m(hazard: Hazard) -> float:
-    return hazard.speed_mph * MPH * hazard.seconds
+    return hazard.speed_mph * METRES_PER_SECOND_PER_MPH * hazard.seconds
 
 
 def tau(hazard: Hazard) -> float:

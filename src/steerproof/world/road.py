@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 FOOT = 0.3048
-MPH = 0.44704  # in metres a second
+MPH = 0.44704
 LANE_WIDTH = 3.5
 BOARD_WIDTH, BOARD_HEIGHT = 6 * FOOT, 4 * FOOT
 APPROACH = 100 * FOOT  # the paper's recordings start this far from the board
