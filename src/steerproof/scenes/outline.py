@@ -13,6 +13,7 @@ from steerproof.scenes import quads
 from steerproof.scenes.alignment import COARSE, FINE, Reference, align, patch_size, rectify
 
 RIM = 3  # pixels of a patch
+MOST_FITS, SETTLED = 10, 0.1  # pixels that a corner may still move
 
 
 class Sighting(NamedTuple):
@@ -41,6 +42,15 @@ def fit_outline(
         drawing = cv2.GaussianBlur(drawing, (0, 0), max(0.5, size[0] / quads.extent(corners)[0]))
         drawn = Reference(drawing, quads.UNIT_SQUARE * size + RIM - 0.5, rim=2 / min(size))
         corners = align(drawn, frame, corners, side).corners
+    return corners
+
+
+def settle_outline(reference: Reference, frame: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """Fits again until the corners rest: one on a faint edge comes only a little nearer a fit."""
+    for _ in range(MOST_FITS):
+        before, corners = corners, fit_outline(reference, frame, corners)
+        if abs(corners - before).max() < SETTLED:
+            break
     return corners
 
 

@@ -17,7 +17,7 @@ from steerproof.scenes.contact import contact_sheet
 from steerproof.scenes.following import DOUBTFUL, follow_all
 from steerproof.scenes.frames import FrameFiles, listed
 from steerproof.scenes.markers import find_calibration_board
-from steerproof.scenes.outline import Sighting, fit_outline
+from steerproof.scenes.outline import Sighting, settle_outline
 from steerproof.scenes.pictures import find_picture
 from steerproof.scenes.scene import Scene
 from steerproof.scenes.video import Footage, open_footage, walk
@@ -128,5 +128,5 @@ def _found(footage: Footage, picture: np.ndarray | None) -> dict[int, Reference]
         found = look(max(found.frame - step, 0) + finer, found.frame + step, finer) or found
         step = finer
     view = _given(footage, found.frame, found.corners)
-    corners = fit_outline(Reference.of_picture(found.picture), view.image, view.corners)
+    corners = settle_outline(Reference.of_picture(found.picture), view.image, view.corners)
     return {found.frame: replace(view, corners=corners)}
