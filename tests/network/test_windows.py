@@ -98,3 +98,9 @@ def test_a_mask_beyond_the_announced_reach_is_refused():
     windowed = Windowed(network, reach)
     with pytest.raises(ValueError, match="outside the reach"):
         windowed.plan(windowed.clean(np.zeros((1, 12, 12, 2))), ~reach[None])
+
+
+def test_a_dense_head_in_its_own_order_is_kept_once():
+    kernel = np.random.default_rng(0).normal(size=(48, 2)).astype("f4")
+    windowed = Windowed(chain((4, 4, 3), [Reshape((48,)), Dense(kernel, np.zeros(2, "f4"))]))
+    assert windowed.kernel is windowed.loaded.weights[0][0]

@@ -67,10 +67,16 @@ class Windowed:
         if kernel is not None and reach is not None:
             self.positions = np.flatnonzero(reduce(grow, self.reads.values(), reach.reshape(1, -1)))
             kernel = kernel[self.positions]
-        self.kernel = None if kernel is None else ops.convert_to_tensor(flatten(kernel))
+        self.kernel = None if kernel is None else self.head_on_device(flatten(kernel))
         self.last = len(network.nodes)
         self.kept = {*self.reads, *(i + 1 for i in self.reads), self.depth, self.resume, self.last}
         self.compiled_whole = backend.compiled(self.whole)
+
+    def head_on_device(self, kernel: np.ndarray) -> Tensor:
+        """Often it is the dense layer's own kernel, which is most of a network's memory."""
+        own = self.loaded.nodes[self.resume - 1].operator
+        assert isinstance(own, Dense)
+        return own.kernel if np.array_equal(kernel, own.kernel) else backend.to_tensor(kernel)
 
     def whole(self, images: Tensor) -> Clean:
         activations = values(self.loaded, images)
