@@ -34,7 +34,10 @@ def gflops(work: Callable, multiplications: int) -> float:
 
 def rates(work: Callable, multiplications: int) -> dict[str, float]:
     matrix = np.ones((SIDE, SIDE), "f4")
-    own, peak = gflops(work, multiplications), gflops(lambda: matrix @ matrix, SIDE**3)
+    tensor = backend.to_tensor(matrix)
+    # Which library multiplies faster depends on the processor.
+    products = lambda: matrix @ matrix, lambda: np.asarray(tensor @ tensor)
+    own, peak = gflops(work, multiplications), max(gflops(each, SIDE**3) for each in products)
     return {"GFLOPS": own, "share": own / peak}
 
 
