@@ -83,7 +83,6 @@ class Objective:
         frames = all_frames(scenes)
         if robust:
             frames = [frame for frame in frames for _ in range(ROBUST_COPIES)]
-        refuse_hidden(frames, model)
         frames = sample(frames, model, most_frames or len(frames))
         prepared = [self.prepare(*frame) for frame in progress(frames, "projecting")]
         reach = np.any([projection.mask for projection, _ in prepared], axis=0)
@@ -207,7 +206,9 @@ def sample(frames: Frames, model: Model, most: int) -> Frames:
     taken = [frames[i] for i in spread(len(frames), most)]
     if any(shows_board(*frame, model) for frame in taken):
         return taken
-    return sample([frame for frame in frames if shows_board(*frame, model)], model, most)
+    refuse_hidden(frames, model)
+    showing = [frame for frame in frames if shows_board(*frame, model)]
+    return [showing[i] for i in spread(len(showing), most)]
 
 
 def spread(count: int, most: int) -> np.ndarray:
